@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The host's side of things: its programs, and how we speak to its user."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+CHECKOUT = PACKAGE.parent.parent
+
+
+class VmError(Exception):
+    """A failure that the message alone explains to the user."""
+
+
+def say(message: str) -> None:
+    print(f"vm: {message}", file=sys.stderr, flush=True)
+
+
+def program(name: str) -> str:
+    """Find a program, also in the sbin folders that a user's PATH lacks."""
+    path = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+    found = shutil.which(name, path=path)
+    if not found:
+        raise VmError(f"{name} is not installed: see scripts/deps")
+    return found
+
+
+def output(name: str, *args: str | Path, cwd: Path | None = None) -> str:
+    """Run a program and return what it printed."""
+    done = subprocess.run([program(name), *args], cwd=cwd, text=True,
+                          errors="replace", stdin=subprocess.DEVNULL,
+                          capture_output=True,
+                          env={**os.environ, "LC_ALL": "C"})
+    if done.returncode:
+        raise VmError(f"{name} failed: {done.stderr.strip()}")
+    return done.stdout

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Configure and build a small guest kernel from source."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from .host import PACKAGE, VmError, output, program, say
+
+IMAGE = "arch/x86/boot/bzImage"
+
+
+def fragments(*names: str) -> list[str]:
+    """The settings in config/NAME.config, without the comments."""
+    text = "".join((PACKAGE / "config" / f"{name}.config").read_text()
+                   for name in names)
+    return re.findall(r"^(?:CONFIG_\w+=.*|# CONFIG_\w+ is not set)$", text,
+                      re.MULTILINE)
+
+
+def _make(tree: Path, objects: Path, *args: str) -> None:
+    # A make that called us must not pass its variables on to the kernel's.
+    env = {name: value for name, value in os.environ.items()
+           if name not in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")}
+    log = objects / "build.log"
+    with log.open("w") as out:
+        done = subprocess.run(
+            [program("make"), "-C", tree, f"O={objects}", *args], env=env,
+            stdin=subprocess.DEVNULL, stdout=out, stderr=out)
+    if done.returncode:
+        tail = log.read_text(errors="replace").splitlines()[-20:]
+        raise VmError("\n".join([f"the kernel build failed: {log}", *tail]))
+
+
+def configure(tree: Path, objects: Path, settings: list[str]) -> None:
+    """Turn on `settings` and nothing else. Kconfig must keep every one."""
+    objects.mkdir(parents=True, exist_ok=True)
+    wanted = objects / "wanted.config"
+    wanted.write_text("\n".join(settings) + "\n")
+    _make(tree, objects, f"KCONFIG_ALLCONFIG={wanted}", "allnoconfig")
+    kept = set((objects / ".config").read_text().splitlines())
+    lost = [line for line in settings if line not in kept]
+    if lost:
+        raise VmError(f"Kconfig did not keep: {', '.join(lost)}")
+
+
+def build(tree: Path, objects: Path) -> None:
+    say(f"building a kernel; progress is in {objects}/build.log")
+    _make(tree, objects, f"-j{len(os.sched_getaffinity(0))}",
+          "bzImage", "modules")
+
+
+def install(objects: Path, into: Path) -> None:
+    """Fill `into` with boot/ and lib/modules/ from a finished build."""
+    release = (objects / "include/config/kernel.release").read_text().strip()
+    (into / "boot").mkdir()
+    shutil.copy(objects / IMAGE, into / f"boot/vmlinuz-{release}")
+    modules = into / "lib/modules" / release
+    (modules / "kernel").mkdir(parents=True)
+    (modules / "build").symlink_to(objects)
+    for listing in "modules.builtin", "modules.builtin.modinfo":
+        shutil.copy(objects / listing, modules)
+    names = [Path(name).with_suffix(".ko")
+             for name in (objects / "modules.order").read_text().split()]
+    (modules / "modules.order").write_text(
+        "".join(f"kernel/{name}\n" for name in names))
+    for name in names:
+        (modules / "kernel" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(objects / name, modules / "kernel" / name)
+    output("depmod", "-b", into, release)

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+"""From a kernel's name to its image, modules and headers."""
+
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from . import cache, debian, kbuild
+from .host import VmError
+
+DEFAULT = "6.12"
+DEBUG_SERIES = "6.12"
+NAMES = (*debian.SERIES, "debug")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A folder with boot/vmlinuz-RELEASE and lib/modules/RELEASE."""
+
+    root: Path
+    release: str
+
+    @property
+    def image(self) -> Path:
+        elf = self.root / f"boot/vmlinux-{self.release}"
+        return elf if elf.exists() else elf.with_name(
+            f"vmlinuz-{self.release}")
+
+    @property
+    def modules(self) -> Path:
+        return self.root / "lib/modules" / self.release
+
+    @property
+    def headers(self) -> Path:
+        """The KDIR to build a module against."""
+        if not (self.modules / "build").exists():
+            raise VmError(f"{self.modules}/build leads to no headers")
+        return (self.modules / "build").resolve()
+
+
+def _installed(root: Path) -> Kernel:
+    images = list(root.glob("boot/vmlinuz-*"))
+    if len(images) != 1:
+        raise VmError(f"{root} is no kernel: give {', '.join(NAMES)}, a "
+                      "built kernel tree, or a folder with one "
+                      "boot/vmlinuz-RELEASE and its lib/modules/RELEASE")
+    return Kernel(root, images[0].name.removeprefix("vmlinuz-"))
+
+
+def _debug() -> Path:
+    settings = kbuild.fragments("base", "debug")
+
+    def fill(into: Path) -> None:
+        # Kbuild records its own path, so the objects cannot move with `into`.
+        # In place they also serve the next build, after an interruption or a
+        # new setting, which leaves the previous kernel without its headers.
+        objects = cache.root() / "build/debug"
+        for previous in cache.root().glob("kernels/debug-*"):
+            shutil.rmtree(previous)
+        kbuild.configure(source(DEBUG_SERIES), objects, settings)
+        kbuild.build(source(DEBUG_SERIES), objects)
+        kbuild.install(objects, into)
+
+    return cache.entry(f"kernels/debug-{cache.key(settings)}", fill)
+
+
+def _built_tree(objects: Path) -> Path:
+    products = [objects / kbuild.IMAGE, *sorted(objects.rglob("*.ko"))]
+    key = cache.key(objects, [path.stat().st_mtime_ns for path in products])
+    return cache.entry(f"kernels/tree-{key}", partial(kbuild.install, objects))
+
+
+def get(name: str) -> Kernel:
+    """The kernel `name`, one of NAMES or a folder; fetched or built once."""
+    if name in debian.SERIES:
+        return _installed(cache.entry(f"kernels/{name}",
+                                      partial(debian.fetch_kernel, name)))
+    if name == "debug":
+        return _installed(_debug())
+    folder = Path(name).resolve()
+    if (folder / kbuild.IMAGE).exists():
+        return _installed(_built_tree(folder))
+    return _installed(folder)
+
+
+def source(name: str) -> Path:
+    """The source tree of one of NAMES."""
+    if name not in NAMES:
+        raise VmError(f"no source for {name}: give {', '.join(NAMES)}")
+    series = DEBUG_SERIES if name == "debug" else name
+    return cache.entry(f"source/{series}",
+                       partial(debian.fetch_source, series))

@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boot a guest, follow it to its end and tell how it went."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from . import initramfs, qemu
+from .console import Console, find_splat, new_log
+from .host import VmError
+from .spec import Guest
+
+EXIT_SPLAT = 123
+EXIT_TIMEOUT = 124
+EXIT_NO_RUN = 125
+
+POLL_SECONDS = 0.03
+CONNECT_SECONDS = 60
+TAIL_LINES = 40
+
+
+@dataclass(frozen=True)
+class Result:
+    command_status: int | None      # None if the command did not finish
+    booted: bool                    # the command was started
+    timed_out: bool
+    splat: str
+    tail: str                       # the console's end; stacks on a timeout
+    log: Path
+
+    @property
+    def status(self) -> int:
+        """The exit status of scripts/vm/run."""
+        if self.splat and self.booted:
+            return EXIT_SPLAT
+        if self.timed_out:
+            return EXIT_TIMEOUT
+        if self.command_status is None:
+            return EXIT_NO_RUN
+        return self.command_status
+
+    @property
+    def complaint(self) -> str:
+        """What went wrong apart from the command itself, or ""."""
+        if self.timed_out:
+            what = "the guest timed out"
+        elif not self.booted:
+            what = "the guest did not boot"
+        elif self.splat:
+            what = "the guest's kernel reported a fault"
+        elif self.command_status is None:
+            what = "the guest stopped before its command ended"
+        else:
+            return ""
+        detail = self.splat if self.booted else ""
+        if self.timed_out or not detail:
+            detail += self.tail
+        return f"{detail}vm: {what}; its console is in {self.log}\n"
+
+
+def _check(guest: Guest) -> None:
+    if not guest.command:
+        raise VmError("no command to run")
+    for folder in *guest.shares, guest.root:
+        if folder and not folder.is_dir():
+            raise VmError(f"{folder}: no such folder")
+    if guest.interactive and not os.isatty(0):
+        raise VmError("an interactive guest needs a terminal")
+
+
+def _connect(port: int) -> socket.socket:
+    """QEMU would try only once, and the other guest may start later."""
+    deadline = time.monotonic() + CONNECT_SECONDS
+    while True:
+        try:
+            return socket.create_connection(("127.0.0.1", port))
+        except ConnectionRefusedError:
+            if time.monotonic() > deadline:
+                raise VmError(f"no guest listens on port {port}") from None
+            time.sleep(0.2)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()     # lets QEMU restore the terminal
+    try:
+        process.wait(3)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+def _start(guest: Guest, log: Path, stack: ExitStack) -> tuple[
+        subprocess.Popen[bytes], Console, dict[str, BinaryIO]]:
+    # The ports end in files, which never push back: QEMU would drop what it
+    # still held for a full socket when the guest ends. Being nameless, they
+    # cannot be left behind.
+    files: dict[str, BinaryIO] = {
+        name: stack.enter_context(open(os.memfd_create(name), "r+b"))
+        for name in ("initramfs", "stdout", "stderr", "status")}
+    files["initramfs"].write(initramfs.build(guest))
+    files["initramfs"].flush()
+    fds = {name: file.fileno() for name, file in files.items()}
+
+    with ExitStack() as only_for_qemu:
+        def channel(name: str) -> socket.socket:
+            near, far = socket.socketpair()
+            fds[name] = only_for_qemu.enter_context(far).fileno()
+            return stack.enter_context(near)
+
+        console = Console(channel("console"), channel("monitor"),
+                          stack.enter_context(log.open("wb")))
+        if guest.connect:
+            fds["peer"] = only_for_qemu.enter_context(
+                _connect(guest.connect)).fileno()
+        quiet = None if guest.interactive else subprocess.DEVNULL
+        process = subprocess.Popen(qemu.command_line(guest, fds), stdin=quiet,
+                                   stdout=quiet, pass_fds=list(fds.values()))
+    stack.callback(_stop, process)
+    return process, console, files
+
+
+def run(guest: Guest, stdout: BinaryIO | None = None,
+        stderr: BinaryIO | None = None) -> Result:
+    """Run the guest's command; its output goes to ours unless redirected."""
+    _check(guest)
+    log = guest.log or new_log()
+    sinks = {"stdout": stdout or sys.stdout.buffer,
+             "stderr": stderr or sys.stderr.buffer}
+    with ExitStack() as stack:
+        process, console, files = _start(guest, log, stack)
+
+        def relay() -> None:
+            for name, sink in sinks.items():
+                if data := files[name].read():
+                    sink.write(data)
+                    sink.flush()
+
+        deadline = time.monotonic() + (guest.timeout or float("inf"))
+        while process.poll() is None and time.monotonic() < deadline:
+            console.read(POLL_SECONDS)
+            relay()
+        timed_out = process.poll() is None
+        while not timed_out and console.read(0):
+            pass
+
+        text = console.text()
+        tail = "".join(text.splitlines(keepends=True)[-TAIL_LINES:])
+        if timed_out:
+            tail += console.sysrq("l") + console.sysrq("w")
+            console.sysrq("t")      # every task: too long for all but the log
+        relay()
+        # guest/start writes "started", and later the command's status.
+        report = files["status"].read().split()
+    return Result(command_status=int(report[1]) if report[1:] else None,
+                  booted=bool(report), timed_out=timed_out,
+                  splat=find_splat(text), tail=tail, log=log)

@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which modules a guest needs, and how its modprobe comes to find ours."""
+
+import shutil
+from pathlib import Path
+
+from . import cache
+from .host import CHECKOUT, VmError, output
+from .kernels import Kernel
+from .spec import Guest
+
+# Where guest/init puts our module.
+GUEST_PATH = "/run/rxe/rdma_rxe.ko"
+
+
+def load_order(kernel: Kernel, *names: str) -> list[Path]:
+    """The files to insert for `names`; a built-in module has none."""
+    plan = output("modprobe", "--config", "/dev/null", "--dirname",
+                  kernel.root, "--set-version", kernel.release,
+                  "--show-depends", "--all", *names)
+    return list(dict.fromkeys(Path(line.removeprefix("insmod ").strip())
+                              for line in plan.splitlines()
+                              if line.startswith("insmod ")))
+
+
+def has_own_rxe(kernel: Kernel) -> bool:
+    return any("/rdma_rxe.ko" in (kernel.modules / listing).read_text()
+               for listing in ("modules.dep", "modules.builtin"))
+
+
+def ours(guest: Guest) -> Path | None:
+    """Our module for this guest, or None if it can do without."""
+    release = guest.kernel.release
+    path = guest.module or CHECKOUT / "build" / release / "rdma_rxe.ko"
+    if not path.is_file():
+        if guest.module:
+            raise VmError(f"{path}: no such module")
+        if guest.driver == "ours":
+            raise VmError(f"{path} is not built: run 'make module "
+                          f"KDIR={guest.kernel.headers}', or give "
+                          "--driver distro")
+        return None
+    path = path.resolve()
+    built_for = output("modinfo", "-F", "vermagic", path).partition(" ")[0]
+    if built_for != release:
+        raise VmError(f"{path} is built for {built_for}, not {release}")
+    return path
+
+
+def tree_with(kernel: Kernel, module: Path) -> Path:
+    """The kernel's lib/modules/RELEASE as 'make install' would leave it.
+
+    The index does not depend on the module's code, so it outlasts rebuilds:
+    the module itself is a link that only the guest can follow.
+    """
+    def fill(into: Path) -> None:
+        tree = into / "lib/modules" / kernel.release
+        (tree / "updates").mkdir(parents=True)
+        for name in ("kernel", "modules.order", "modules.builtin",
+                     "modules.builtin.modinfo"):
+            (tree / name).symlink_to(kernel.modules / name)
+        installed = tree / "updates/rdma_rxe.ko"
+        shutil.copy(module, installed)
+        output("depmod", "--config", "/dev/null", "-b", into, kernel.release)
+        installed.unlink()
+        installed.symlink_to(GUEST_PATH)
+
+    indexed = [line for line in output("modinfo", module).splitlines()
+               if line.startswith(("depends:", "alias:", "softdep:"))]
+    key = cache.key(kernel, kernel.image.stat().st_mtime_ns, indexed)
+    return cache.entry(f"modules/{key}", fill) / "lib/modules" / kernel.release
