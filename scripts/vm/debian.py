@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Debian's kernel packages, unpacked and never installed."""
+"""Debian's kernels and busybox, unpacked and never installed."""
 
 import lzma
 import re
@@ -10,6 +10,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from . import cache
 from .host import VmError, output, program, say
 
 # Series, and what its metapackages' names end in.
@@ -111,3 +112,11 @@ def fetch_source(series: str, into: Path) -> None:
         (into / driver).mkdir(exist_ok=True)
         (into / driver / "Kconfig").touch()
         (into / driver / "Makefile").touch()
+
+
+def busybox() -> Path:
+    """Installing it would replace the host's, and rewrite its initramfs."""
+    folder = cache.entry("busybox",
+                         lambda into: _unpack(["busybox-static"], into))
+    usr_merged = folder / "usr/bin/busybox"
+    return usr_merged if usr_merged.exists() else folder / "bin/busybox"

@@ -8,8 +8,8 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from . import modules
-from .host import CHECKOUT, PACKAGE, VmError, program
+from . import debian, modules
+from .host import CHECKOUT, PACKAGE
 from .spec import Guest
 
 BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p",
@@ -59,15 +59,8 @@ def _settings(guest: Guest, our_tree: Path | None) -> bytes:
                                for name, value in values.items()))
 
 
-def _busybox() -> bytes:
-    data = Path(program("busybox")).read_bytes()
-    if b"/ld-linux" in data[:4096]:
-        raise VmError("busybox is linked dynamically: install busybox-static")
-    return data
-
-
 def build(guest: Guest) -> bytes:
-    files = {"busybox": _busybox(),
+    files = {"busybox": debian.busybox().read_bytes(),
              "init": (PACKAGE / "guest/init").read_bytes(),
              "rxe/start": (PACKAGE / "guest/start").read_bytes()}
     for tool in (PACKAGE / "guest/bin").iterdir():

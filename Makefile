@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+
+define HELP
+make bench       compare our driver with the distribution's, in a guest
+                 (BENCH_ARGS= goes to scripts/bench/loopback)
+make test        run every test, in user space and in guests
+                 (TEST_ARGS= goes to tests/run)
+make shell       open a shell in a guest with rxe0 ready
+make module      build build/RELEASE/rdma_rxe.ko
+make install     build it, and put it ahead of the distribution's module
+make uninstall   go back to the distribution's module
+make lint        run the linters
+make clean       remove build/
+
+module, install and uninstall are for the running kernel, unless given
+  KDIR=DIR                 the kernel whose headers are in DIR
+  KERNEL=6.12|6.1|debug    a guest kernel (also for shell)
+install and uninstall honour DESTDIR= and INSTALL_MOD_PATH=.
+bench, test, shell and lint install the packages they lack, and say so.
+endef
+
+# Recipes read these from the environment, so that a path stays one word.
+export HELP KDIR KERNEL DESTDIR INSTALL_MOD_PATH
+MAKEFLAGS += --no-print-directory
+
+GUEST_KERNEL = "$${KERNEL:-6.12}"
+
+.PHONY: help module install uninstall shell test bench lint clean
+.NOTPARALLEL:
+
+help:
+	@printf '%s\n' "$$HELP"
+
+module:
+	@scripts/build-module
+
+install: module
+	@scripts/install-module install "$$(scripts/build-module --release)"
+
+uninstall:
+	@scripts/install-module uninstall "$$(scripts/build-module --release)"
+
+shell:
+	@scripts/deps build guest $(if $(filter debug,$(KERNEL)),kernel)
+	@KDIR= KERNEL=$(GUEST_KERNEL) scripts/build-module
+	@scripts/vm/run --kernel $(GUEST_KERNEL) --interactive -- \
+		sh -c 'rxe-up && rdma link; exec bash --norc'
+
+test:
+	@scripts/deps build guest test
+	@KDIR= KERNEL=6.12 scripts/build-module
+	@KDIR= KERNEL=6.1 scripts/build-module
+	@mkdir -p build/tests/transport build/tests/verbs
+	@$(MAKE) -C tests/transport O=$(CURDIR)/build/tests/transport
+	@$(MAKE) -C tests/verbs O=$(CURDIR)/build/tests/verbs
+	@tests/run $(TEST_ARGS)
+
+bench:
+	@scripts/deps build guest bench
+	@KDIR= KERNEL=6.12 scripts/build-module
+	@scripts/bench/loopback $(BENCH_ARGS)
+
+lint:
+	@scripts/deps build guest lint
+	@scripts/lint
+
+clean:
+	rm -rf build
