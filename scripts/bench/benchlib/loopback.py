@@ -1,0 +1,206 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Stock perftest on one device: our driver beside the distribution's.
+
+By default this runs ib_send_bw -F -a and prints it by message size. With
+--targets it measures the project's speed goals, and exits with 3 if one that
+must be reached is missed. The samples are kept in build/bench/.
+"""
+import argparse
+import dataclasses
+import sys
+
+from . import BenchError, goals, limits, perftest, schedule, table
+from .goals import Goal
+from .perftest import MIB, SWEEP_SIZES
+from .samples import Results, Spread, ratio
+from .schedule import Job
+
+OURS, DISTRO, LIMIT = "ours", "distro", "limit"
+SMALL = 64
+BULK_ROWS = ["send", "write", "read"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Sweep:
+    """The slow driver cannot repeat the large sizes as often as ours.
+
+    A few small messages would measure only the start-up, so it runs twice:
+    like ours up to the size `split`, then `slow_count` times for the rest.
+    """
+    test: str
+    mtu: int
+    count: int
+    split: int
+    slow_count: int
+
+    def jobs(self, driver: str) -> list[Job]:
+        mtu = f"-m {self.mtu} " if self.mtu != 4096 else ""
+        full = mtu + (f"-n {self.count}" if self.count != 1000 else "")
+        if driver == OURS:
+            return [perftest.sweep(self.test, full)]
+        return [perftest.sweep(self.test, full, until=self.split),
+                perftest.sweep(self.test, f"{mtu}-n {self.slow_count}",
+                               above=self.split)]
+
+
+STOCK_SWEEP = Sweep("ib_send_bw -F -a", 4096, 1000, 65536, 30)
+SWEEPS = [Sweep("sweep4096", 4096, 500, 65536, 8),
+          Sweep("sweep1024", 1024, 500, 16384, 5)]
+ROWS = [*BULK_ROWS, "rate", "latency", *(sweep.test for sweep in SWEEPS)]
+
+
+def target_jobs(driver: str, rows: list[str]) -> list[Job]:
+    """The counts give each driver about a second of traffic."""
+    fast = driver == OURS
+    jobs = [perftest.bandwidth(row, f"ib_{row}_bw", MIB, 1000 if fast else 40)
+            for row in BULK_ROWS]
+    jobs += [perftest.rate("rate", "ib_send_bw", SMALL,
+                           100000 if fast else 10000),
+             perftest.latency("latency", "ib_send_lat", SMALL,
+                              10000 if fast else 1000)]
+    for sweep in SWEEPS:
+        jobs += sweep.jobs(driver)
+    return [job for job in jobs if job.test in rows]
+
+
+def limit_jobs(rows: list[str]) -> list[Job]:
+    jobs = [limits.memcpy([MIB])] if set(rows) & set(BULK_ROWS) else []
+    return jobs + ([limits.verbs_call()] if "rate" in rows else [])
+
+
+def speedup(results: Results, test: str, size: int) -> Spread | None:
+    return ratio(results.by_round(test, OURS, size),
+                 results.by_round(test, DISTRO, size))
+
+
+def show_sweep(results: Results, sweep: Sweep, with_memcpy: bool) -> None:
+    header = ["size", OURS, "", DISTRO, "", "ratio", ""]
+    rows = [[table.size_name(size),
+             *table.cells(results.value(sweep.test, OURS, size)),
+             *table.cells(results.value(sweep.test, DISTRO, size)),
+             *table.cells(speedup(results, sweep.test, size), "x")]
+            for size in SWEEP_SIZES]
+    if with_memcpy:
+        header.append("memcpy")
+        for row, size in zip(rows, SWEEP_SIZES):
+            row.append(table.median(results.value(limits.MEMCPY, LIMIT, size)))
+    table.note(f"ib_send_bw -F -a at RoCE MTU {sweep.mtu}, in MiB/s "
+               f"(perftest's MB/sec), {sweep.count} iterations a size. Above "
+               f"{table.size_name(sweep.split)} the distribution's driver "
+               f"(distro) gets only {sweep.slow_count}, to save time.")
+    table.show(header, rows, ">><><><>")
+
+
+def show_figures(results: Results, rows: list[str]) -> None:
+    figures = [(row, f"ib_{row}_bw, 1 MiB (MiB/s)", MIB, limits.MEMCPY, MIB)
+               for row in BULK_ROWS]
+    figures += [("rate", "ib_send_bw, 64 B (1/s)", SMALL, limits.VERBS_CALL,
+                 0),
+                ("latency", "ib_send_lat, 64 B (us)", SMALL, "", 0)]
+    lines = [[name, *table.cells(results.value(row, OURS, size)),
+              *table.cells(results.value(row, DISTRO, size)),
+              *table.cells(results.value(limit, LIMIT, limit_size))]
+             for row, name, size, limit, limit_size in figures if row in rows]
+    if lines:
+        table.note("The limits are memcpy, and an empty verbs system call. "
+                   "Each driver gets iterations for about a second.")
+        table.show(["", OURS, "", DISTRO, "", LIMIT, ""], lines, "<><><><")
+
+
+def row_goals(results: Results, row: str) -> list[Goal]:
+    if row in BULK_ROWS:
+        share = ratio(results.by_round(row, OURS, MIB),
+                      results.by_round(limits.MEMCPY, LIMIT, MIB))
+        return [Goal(f"{row} 1 MiB / distro", speedup(results, row, MIB), 15),
+                Goal(f"{row} 1 MiB / memcpy", share, 0.5, 0.9, percent=True)]
+    if row == "rate":
+        share = ratio(results.by_round(row, OURS, SMALL),
+                      results.by_round(limits.VERBS_CALL, LIMIT, 0))
+        return [Goal("64 B rate / distro", speedup(results, row, SMALL), 4),
+                Goal("64 B rate / empty verbs calls", share, aim=0.5,
+                     percent=True)]
+    if row == "latency":
+        return [Goal("distro's 64 B latency / ours",
+                     ratio(results.by_round(row, DISTRO, SMALL),
+                           results.by_round(row, OURS, SMALL)), 4, 10)]
+    ratios = {size: value for size in SWEEP_SIZES
+              if (value := speedup(results, row, size))}
+    if len(ratios) < len(SWEEP_SIZES):
+        return [Goal(f"{row} / distro, every size", None, 3)]
+    worst = min(ratios, key=lambda size: ratios[size].median)
+    return [Goal(f"{row} / distro, worst size ({table.size_name(worst)})",
+                 ratios[worst], 3)]
+
+
+def show_targets(results: Results, rows: list[str]) -> bool:
+    """Return whether a goal that must be reached was missed."""
+    for sweep in SWEEPS:
+        if sweep.test in rows:
+            show_sweep(results, sweep, with_memcpy=False)
+    show_figures(results, rows)
+    judged = [goal for row in rows for goal in row_goals(results, row)]
+    goals.show(judged)
+    return any(goal.missed() for goal in judged)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--targets", action="store_true",
+                        help="measure the speed goals")
+    parser.add_argument("--rounds", type=int, metavar="N",
+                        help="default: 3, or 5 with --targets")
+    parser.add_argument("--only", metavar="ROW,...",
+                        help="with --targets, some of: " + ", ".join(ROWS))
+    parser.add_argument("--driver", choices=[OURS, DISTRO],
+                        help="measure this driver alone")
+    parser.add_argument("--kernel", default="6.12", help="default: 6.12")
+    args = parser.parse_args()
+    if args.rounds is None:
+        args.rounds = 5 if args.targets else 3
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if args.only is not None and not args.targets:
+        parser.error("--only needs --targets")
+    args.rows = ROWS if args.only is None else args.only.split(",")
+    for row in args.rows:
+        if row not in ROWS:
+            parser.error(f"no row is named {row!r}; there are "
+                         + ", ".join(ROWS))
+    return args
+
+
+def run(args: argparse.Namespace) -> int:
+    drivers = [args.driver] if args.driver else [OURS, DISTRO]
+    jobs = {}
+    for driver in drivers:
+        jobs[driver] = [schedule.use(driver),
+                        *(target_jobs(driver, args.rows) if args.targets
+                          else STOCK_SWEEP.jobs(driver))]
+        # Second, so that it runs right beside the driver it is compared with.
+        jobs.setdefault(LIMIT, limit_jobs(args.rows) if args.targets
+                        else [limits.memcpy(SWEEP_SIZES)])
+    limits.build()
+    results = schedule.measure(jobs, args.rounds, args.kernel, drivers[0],
+                               timeout=120 + 400 * args.rounds)
+    path = results.save("loopback-targets" if args.targets else "loopback")
+
+    missed = False
+    if args.targets:
+        missed = show_targets(results, args.rows)
+    else:
+        show_sweep(results, STOCK_SWEEP, with_memcpy=True)
+    table.show_method(results)
+    print(f"Samples: {path}")
+    return 3 if missed else 0
+
+
+def main() -> int:
+    try:
+        return run(parse_arguments())
+    except (BenchError, OSError) as error:
+        print(f"loopback: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Measured values, their statistics, and the file that keeps them."""
+import dataclasses
+import json
+import statistics
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import OUTPUT
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Sample:
+    test: str
+    contestant: str
+    round: int
+    size: int
+    value: float
+    unit: str
+    iterations: int | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Spread:
+    median: float
+    low: float
+    high: float
+
+
+def spread(values: Iterable[float]) -> Spread | None:
+    ordered = sorted(values)
+    if not ordered:
+        return None
+    return Spread(statistics.median(ordered), ordered[0], ordered[-1])
+
+
+@dataclasses.dataclass
+class Results:
+    rounds: int
+    kernel: str = ""
+    emulated: bool = True
+    samples: list[Sample] = dataclasses.field(default_factory=list)
+    discarded: int = 0
+
+    def by_round(self, test: str, contestant: str,
+                 size: int) -> dict[int, float]:
+        return {s.round: s.value for s in self.samples
+                if (s.test, s.contestant, s.size) == (test, contestant, size)}
+
+    def value(self, test: str, contestant: str, size: int) -> Spread | None:
+        return spread(self.by_round(test, contestant, size).values())
+
+    def save(self, name: str) -> Path:
+        stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+        path = OUTPUT / f"{name}-{stamp}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        record = {"format_version": FORMAT_VERSION, "benchmark": name,
+                  **dataclasses.asdict(self)}
+        path.write_text(json.dumps(record, indent=1, allow_nan=False) + "\n")
+        return path
+
+
+def ratio(top: dict[int, float], bottom: dict[int, float]) -> Spread | None:
+    """Divide within each round, so that the machine's drift cancels."""
+    return spread(top[n] / bottom[n] for n in top.keys() & bottom.keys())

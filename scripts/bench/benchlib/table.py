@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Printing results."""
+import textwrap
+
+from .samples import Results, Spread
+
+
+def number(value: float) -> str:
+    """At least three significant digits, and no exponent."""
+    digits = next((n for n in range(6) if value >= 99.95 / 10 ** n), 6)
+    return f"{value:,.{digits}f}"
+
+
+def size_name(size: int) -> str:
+    for unit, name in (1 << 20, "MiB"), (1 << 10, "KiB"):
+        if size % unit == 0:
+            return f"{size // unit} {name}"
+    return f"{size} B"
+
+
+def median(value: Spread | None, suffix: str = "", scale: float = 1) -> str:
+    return number(value.median * scale) + suffix if value else "-"
+
+
+def cells(value: Spread | None, suffix: str = "",
+          scale: float = 1) -> list[str]:
+    """Two columns: the median, and the range."""
+    if not value or value.low == value.high:
+        return [median(value, suffix, scale), ""]
+    return [median(value, suffix, scale),
+            f"({number(value.low * scale)} to {number(value.high * scale)})"]
+
+
+def show(header: list[str], rows: list[list[str]], align: str) -> None:
+    """align has a "<" or ">" for each column."""
+    widths = [max(map(len, column)) for column in zip(header, *rows)]
+    print()
+    for row in header, *rows:
+        print("  ".join(f"{cell:{side}{width}}" for cell, side, width
+                        in zip(row, align, widths) if width).rstrip())
+
+
+def note(text: str) -> None:
+    print("\n" + textwrap.fill(text, 79))
+
+
+def show_method(results: Results) -> None:
+    text = (f"Linux {results.kernel}. Each figure is the median (lowest to "
+            f"highest) of {results.rounds} interleaved "
+            f"round{'s' * (results.rounds > 1)} in one boot; ratios are taken "
+            "within each round.")
+    if results.emulated:
+        text += (" The guest is emulated (QEMU TCG): read the ratios, as a "
+                 "real CPU is many times faster.")
+    if results.discarded:
+        text += (f" Readings left out because perftest could not calibrate "
+                 f"its clock: {results.discarded}.")
+    note(text)

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# What benchmarks do in the guest.
+
+PERFTEST_PORT=18515
+
+# use ours|distro: a fresh rxe0 of that driver.
+use() {
+	rxe-use "$@" && rxe-up
+}
+
+# Prints "kvm" if the guest runs on the real CPU.
+accelerator() {
+	if [[ $(</proc/cpuinfo) == *"QEMU TCG"* ]]; then echo tcg; else echo kvm; fi
+}
+
+wait_for_server() {
+	local port
+
+	printf -v port %04X "$PERFTEST_PORT"
+	until [[ $(</proc/net/tcp)$(</proc/net/tcp6) =~ :$port\ 0+:0000\ 0A ]]; do
+		kill -0 "$1" 2>/dev/null || return 1
+		sleep 0.02
+	done
+}
+
+# perftest_until SIZE PROGRAM [OPTION...]: a server and a client, stopped once
+# the client has reported on SIZE bytes. Prints the client's output.
+perftest_until() {
+	local last=$1 log server client fd line stopped='' status=0
+
+	shift
+	log=$(mktemp)
+	"$@" >"$log" 2>&1 &
+	server=$!
+	if ! wait_for_server "$server"; then
+		cat "$log"
+		return 1
+	fi
+	exec {fd}< <(exec stdbuf -oL "$@" localhost 2>&1)
+	client=$!
+	while IFS= read -r -u "$fd" line; do
+		echo "$line"
+		if [[ $line =~ ^\ *$last\ +[0-9]+\  ]]; then
+			stopped=yes
+			kill "$client"
+			break
+		fi
+	done
+	wait "$client" || status=$?
+	exec {fd}<&-
+	((status == 0)) || kill "$server" 2>/dev/null
+	wait "$server" || status=$?
+	[[ -z $stopped ]] || return 0
+	((status == 0)) || cat "$log"
+	return "$status"
+}
+
+# perftest PROGRAM [OPTION...]
+perftest() {
+	perftest_until never "$@"
+}

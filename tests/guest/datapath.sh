@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Which way the data goes, as the counters of the device and the netdevs tell.
+
+SIZE=262144
+MESSAGES=20
+BYTES=$((SIZE * MESSAGES))
+PACKETS=$((BYTES / 4096))
+
+netdev_bytes_sent() {
+	local file bytes sum=0
+
+	for file in /sys/class/net/*/statistics/tx_bytes; do
+		read -r bytes <"$file"
+		sum=$((sum + bytes))
+	done
+	echo "$sum"
+}
+
+# Moves $BYTES, and fills ${grew[]} for the named counters of the server's
+# device and for "netdev_bytes".
+measure() {
+	local name
+
+	declare -gA grew=([netdev_bytes]=$(netdev_bytes_sent))
+	for name; do grew[$name]=$(counter "$SERVER_DEV" "$name"); done
+	run_perftest ib_send_bw "$SIZE" "$MESSAGES"
+	for name; do grew[$name]=$(($(counter "$SERVER_DEV" "$name") - ${grew[$name]})); done
+	grew[netdev_bytes]=$(($(netdev_bytes_sent) - grew[netdev_bytes]))
+}
+
+local_link_sends_no_packet() {
+	only_ours "has no local link"
+	fixture local
+	measure sent_pkts rcvd_pkts local_bytes
+	expect sent_pkts "${grew[sent_pkts]}" -eq 0
+	expect rcvd_pkts "${grew[rcvd_pkts]}" -eq 0
+	expect local_bytes "${grew[local_bytes]}" -ge "$BYTES"
+	# perftest's own TCP connection accounts for a few KiB.
+	expect "bytes sent by netdevs" "${grew[netdev_bytes]}" -lt "$SIZE"
+}
+
+wire_loopback_sends_packets() {
+	fixture wire
+	measure sent_pkts rcvd_pkts local_bytes
+	expect sent_pkts "${grew[sent_pkts]}" -ge "$PACKETS"
+	expect rcvd_pkts "${grew[rcvd_pkts]}" -ge "$PACKETS"
+	expect local_bytes "${grew[local_bytes]}" -eq 0
+	expect "bytes sent by netdevs" "${grew[netdev_bytes]}" -ge "$BYTES"
+}
+
+receive_hook_gets_gso_skbs_whole() {
+	only_ours "sends one packet an skb"
+	fixture "$1"
+	measure rcvd_pkts rcvd_skbs drop_icrc
+	expect rcvd_pkts "${grew[rcvd_pkts]}" -ge "$PACKETS"
+	expect rcvd_skbs "${grew[rcvd_skbs]}" -gt 0
+	expect rcvd_skbs "${grew[rcvd_skbs]}" -le $((grew[rcvd_pkts] / 4))
+	expect drop_icrc "${grew[drop_icrc]}" -eq 0
+}
+
+two_devices_talk_over_the_netdev() {
+	local file=/sys/class/net/veth1/statistics/tx_bytes before
+
+	fixture "$1"
+	before=$(<"$file")
+	run_perftest ib_write_bw "$SIZE" "$MESSAGES"
+	expect "bytes sent by veth1" $(($(<"$file") - before)) -ge "$BYTES"
+}
+
+check local_link_sends_no_packet
+check wire_loopback_sends_packets
+for link in veth veth6; do
+	check receive_hook_gets_gso_skbs_whole "$link"
+	check two_devices_talk_over_the_netdev "$link"
+done

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Commands on the second guest of a "guests: 2" suite; see peer-agent.
+
+PEER_AGENT=10.0.0.2/7000
+
+# on_peer COMMAND...: a program, or a function of these libraries. Returns its
+# output and status. If the caller is killed, so is the command.
+on_peer() {
+	local fd line
+
+	exec {fd}<>"/dev/tcp/$PEER_AGENT" || return
+	printf '%s\0' "$#" "$@" >&"$fd"
+	while IFS= read -r -u "$fd" line; do
+		if [[ $line == *"#: status "* ]]; then
+			exec {fd}>&-
+			return "${line##* }"
+		fi
+		echo "$line"
+	done
+	exec {fd}>&-
+	echo "the peer guest gave no status for: $*" >&2
+	return 1
+}
+
+# on here|peer COMMAND...
+on() {
+	if [[ $1 == peer ]]; then
+		on_peer "${@:2}"
+	else
+		"${@:2}"
+	fi
+}

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Stock programs, run as a server and a client on the current fixture.
+
+PERFTEST_PORT=18515
+
+tcp_listens() {
+	local port
+
+	printf -v port %04X "$1"
+	[[ $(</proc/net/tcp)$(</proc/net/tcp6) =~ :$port\ 0+:0000\ 0A ]]
+}
+
+cm_listens() {
+	[[ $(rdma resource show cm_id) =~ state\ LISTEN[^$'\n']*:$1 ]]
+}
+
+# start_perftest PROGRAM [OPTION...]: sets $server and $client to process IDs.
+# The client's output is in $TMP/client too.
+start_perftest() {
+	"$@" -F -d "$SERVER_DEV" -x "$(gid_index "$SERVER_DEV" "$SERVER_ADDR")" &
+	server=$!
+	wait_for tcp_listens "$PERFTEST_PORT"
+	"$@" -F -d "$CLIENT_DEV" -x "$(gid_index "$CLIENT_DEV" "$CLIENT_ADDR")" \
+		127.0.0.1 >"$TMP/client" &
+	client=$!
+}
+
+# finish_perftest SIZE ITERATIONS: both ends succeed and report that work.
+finish_perftest() {
+	local status=0
+
+	wait "$client" || status=$?
+	echo "$(<"$TMP/client")"
+	expect "the client's exit status" "$status" -eq 0
+	wait "$server"
+	[[ $(<"$TMP/client") =~ $'\n'\ *$1\ +$2\  ]] ||
+		fail "no result for $2 messages of $1 bytes"
+}
+
+# run_perftest PROGRAM SIZE ITERATIONS [OPTION...]
+run_perftest() {
+	start_perftest "$1" -s "$2" -n "$3" "${@:4}"
+	finish_perftest "$2" "$3"
+}
+
+RPING_PORT=7174
+RPING_COUNT=10
+RPING=(rping -V -S 9001 -C "$RPING_COUNT" -p "$RPING_PORT")
+
+rping_server() {
+	"${RPING[@]}" -s -a "$1"
+}
+
+# rping_client SOURCE DESTINATION. rping can exit with 0 after an error, so
+# count the pings that it verified and printed.
+rping_client() {
+	local pings
+
+	pings=$("${RPING[@]}" -c -v -I "$1" -a "$2" | grep -c '^ping data: rdma-ping-')
+	expect "verified pings" "$pings" -eq "$RPING_COUNT"
+}

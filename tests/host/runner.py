@@ -1,0 +1,90 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""tests/run lets no failure pass. It runs here in a tree of made-up suites."""
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from testlib import ROOT, equal, main, test
+
+
+def run(files, *words):
+    """Return the exit status, the last line and the whole output."""
+    with tempfile.TemporaryDirectory() as tree:
+        for name, script in files.items():
+            path = Path(tree, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"#!/bin/sh\n{script}\n")
+            path.chmod(0o755)
+        runner = shutil.copy(ROOT / "tests/run", Path(tree, "tests"))
+        result = subprocess.run([runner, *words], capture_output=True,
+                                text=True, timeout=100)
+    output = result.stdout + result.stderr
+    return result.returncode, output.splitlines()[-1], output
+
+
+def host(script, request="a"):
+    return run({"tests/host/a": script}, request)[:2]
+
+
+def guests(launcher):
+    return run({"tests/guest/a.sh": "", "tests/guest/b.sh": "",
+                "scripts/vm/run": launcher}, "a", "b")
+
+
+@test
+def results_are_counted():
+    equal(host("echo ok x; echo 'ok y # SKIP why'"),
+          (0, "1 passed, 0 failed, 1 skipped"))
+    equal(host("echo ok x; echo not ok y; exit 1"),
+          (1, "1 passed, 1 failed, 0 skipped"))
+
+
+@test
+def silent_suite_fails():
+    equal(host("true"), (1, "0 passed, 1 failed, 0 skipped"))
+
+
+@test
+def crash_after_passing_tests_fails():
+    for ending in "kill -SEGV $$", "exit 1":
+        equal(host(f"echo ok x; {ending}"),
+              (1, "1 passed, 1 failed, 0 skipped"))
+
+
+@test
+def glob_reaches_the_suite_as_text():
+    equal(host("[ \"$1\" = '* $x' ] && echo ok x", "a:* $x"),
+          (0, "1 passed, 0 failed, 0 skipped"))
+
+
+@test
+def unknown_suite_is_refused():
+    equal(host("echo ok x", "b")[0], 2)
+
+
+@test
+def splat_fails_a_boot_whose_tests_passed():
+    status, last, output = guests("""
+        for s in a b; do printf '#: begin %s\\nok x\\n#: end %s 0\\n' $s $s
+        done; echo WARNING: evidence; exit 123""")
+    equal((status, last), (1, "2 passed, 1 failed, 0 skipped"))
+    assert "WARNING: evidence" in output
+
+
+@test
+def suites_behind_a_crash_get_a_new_boot():
+    equal(guests("""
+        case $* in
+        *a.sh*) echo '#: begin a'; exit 123 ;;
+        *) printf '#: begin b\\nok x\\n#: end b 0\\n' ;;
+        esac""")[:2], (1, "1 passed, 1 failed, 0 skipped"))
+
+
+@test
+def guest_that_never_starts_fails_every_suite():
+    equal(guests("exit 125")[:2], (1, "0 passed, 2 failed, 0 skipped"))
+
+
+main()

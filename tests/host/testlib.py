@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs the @test functions of a host suite; its arguments are name globs."""
+import fnmatch
+import sys
+import traceback
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TESTS = []
+
+
+def test(function):
+    TESTS.append(function)
+    return function
+
+
+def equal(actual, expected):
+    assert actual == expected, f"got {actual!r}, expected {expected!r}"
+
+
+def main():
+    failed = False
+    for function in TESTS:
+        name = function.__name__
+        if not any(fnmatch.fnmatchcase(name, glob)
+                   for glob in sys.argv[1:] or ["*"]):
+            continue
+        try:
+            function()
+            print(f"ok {name}", flush=True)
+        except Exception:
+            failed = True
+            print(f"not ok {name}")
+            for line in traceback.format_exc().splitlines():
+                print(f"# {line}", flush=True)
+    sys.exit(failed)
