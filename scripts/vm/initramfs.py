@@ -20,7 +20,8 @@ def _cpio(files: dict[str, bytes]) -> bytes:
     """Documentation/driver-api/early-userspace/buffer-format.rst"""
     folders = {str(folder) for name in files
                for folder in PurePosixPath(name).parents} - {"."}
-    members = [(name, stat.S_IFDIR, b"") for name in sorted(folders)]
+    members: list[tuple[str, int, bytes]] = [
+        (name, stat.S_IFDIR, b"") for name in sorted(folders)]
     members += [(name, stat.S_IFREG, data) for name, data in files.items()]
     archive = bytearray()
     for name, kind, data in [*members, ("TRAILER!!!", 0, b"")]:
