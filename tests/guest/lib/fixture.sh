@@ -117,8 +117,10 @@ build_veth() {
 		ip -6 -batch - <<-END
 			rule add preference 100 table local
 			rule delete preference 0
-			rule add preference 10 iif lo from fd01::1 to fd01::2 table 101
-			rule add preference 10 iif lo from fd01::2 to fd01::1 table 102
+			rule add preference 10 iif veth1 table local
+			rule add preference 10 iif veth2 table local
+			rule add preference 20 from fd01::1 to fd01::2 table 101
+			rule add preference 20 from fd01::2 to fd01::1 table 102
 		END
 		: >"$STATE/veth-rules"
 	fi
