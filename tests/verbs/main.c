@@ -139,7 +139,7 @@ static bool run_test(const struct test *test)
 	return status == EXIT_SUCCESS || status == EXIT_SKIP;
 }
 
-static __noreturn void usage(FILE *out, int status)
+static __noreturn void exit_with_help(FILE *out, int status)
 {
 	fputs("usage: verbs-test -d DEV [-p PEERDEV] [-6] [-t SECONDS] [-l] [[!]NAME_GLOB...]\n"
 	      "  -d DEV      the RDMA device to test\n"
@@ -169,13 +169,13 @@ int main(int argc, char **argv)
 		else if (opt == 'l')
 			list = true;
 		else if (opt == 'h')
-			usage(stdout, EXIT_SUCCESS);
+			exit_with_help(stdout, EXIT_SUCCESS);
 		else
-			usage(stderr, EXIT_USAGE);
+			exit_with_help(stderr, EXIT_USAGE);
 	}
 	if (!list) {
 		if (!name)
-			usage(stderr, EXIT_USAGE);
+			exit_with_help(stderr, EXIT_USAGE);
 		device_a = dev_find(name);
 		device_b = dev_find(peer_name ?: name);
 	}

@@ -13,14 +13,6 @@ struct violation {
 	enum fault fault;
 };
 
-#define ANY_FAULT(op, opcode)					\
-	{ op "_with_bad_key", opcode, BAD_KEY },		\
-	{ op "_with_other_pd", opcode, OTHER_PD },		\
-	{ op "_with_deregistered_mr", opcode, DEREGISTERED },	\
-	{ op "_before_region", opcode, BEFORE_START },		\
-	{ op "_past_region", opcode, PAST_END },		\
-	{ op "_with_wrapping_address", opcode, WRAPS }
-
 /* Returns @len bytes of @end's buffer, made unusable by @fault. */
 static struct ibv_sge spoil(struct end *end, enum fault fault, __u32 len, bool remote, int right)
 {
@@ -63,8 +55,18 @@ static void expect_failure(struct end *end, struct wr *wr, enum ibv_wc_status st
 }
 
 static const struct violation local[] = {
-	ANY_FAULT("send", IBV_WR_SEND),
-	ANY_FAULT("read", IBV_WR_RDMA_READ),
+	{ "send_with_bad_key", IBV_WR_SEND, BAD_KEY },
+	{ "send_with_other_pd", IBV_WR_SEND, OTHER_PD },
+	{ "send_with_deregistered_mr", IBV_WR_SEND, DEREGISTERED },
+	{ "send_before_region", IBV_WR_SEND, BEFORE_START },
+	{ "send_past_region", IBV_WR_SEND, PAST_END },
+	{ "send_with_wrapping_address", IBV_WR_SEND, WRAPS },
+	{ "read_with_bad_key", IBV_WR_RDMA_READ, BAD_KEY },
+	{ "read_with_other_pd", IBV_WR_RDMA_READ, OTHER_PD },
+	{ "read_with_deregistered_mr", IBV_WR_RDMA_READ, DEREGISTERED },
+	{ "read_before_region", IBV_WR_RDMA_READ, BEFORE_START },
+	{ "read_past_region", IBV_WR_RDMA_READ, PAST_END },
+	{ "read_with_wrapping_address", IBV_WR_RDMA_READ, WRAPS },
 	{ "write_with_bad_key", IBV_WR_RDMA_WRITE, BAD_KEY },
 	{ "write_past_region", IBV_WR_RDMA_WRITE, PAST_END },
 	{ "read_without_right", IBV_WR_RDMA_READ, NO_RIGHT },
@@ -110,8 +112,18 @@ TEST(requests_before_a_bad_one_succeed)
 }
 
 static const struct violation remote[] = {
-	ANY_FAULT("write", IBV_WR_RDMA_WRITE),
-	ANY_FAULT("read", IBV_WR_RDMA_READ),
+	{ "write_with_bad_key", IBV_WR_RDMA_WRITE, BAD_KEY },
+	{ "write_with_other_pd", IBV_WR_RDMA_WRITE, OTHER_PD },
+	{ "write_with_deregistered_mr", IBV_WR_RDMA_WRITE, DEREGISTERED },
+	{ "write_before_region", IBV_WR_RDMA_WRITE, BEFORE_START },
+	{ "write_past_region", IBV_WR_RDMA_WRITE, PAST_END },
+	{ "write_with_wrapping_address", IBV_WR_RDMA_WRITE, WRAPS },
+	{ "read_with_bad_key", IBV_WR_RDMA_READ, BAD_KEY },
+	{ "read_with_other_pd", IBV_WR_RDMA_READ, OTHER_PD },
+	{ "read_with_deregistered_mr", IBV_WR_RDMA_READ, DEREGISTERED },
+	{ "read_before_region", IBV_WR_RDMA_READ, BEFORE_START },
+	{ "read_past_region", IBV_WR_RDMA_READ, PAST_END },
+	{ "read_with_wrapping_address", IBV_WR_RDMA_READ, WRAPS },
 	{ "write_without_right", IBV_WR_RDMA_WRITE, NO_RIGHT },
 	{ "read_without_right", IBV_WR_RDMA_READ, NO_RIGHT },
 	{ "fetch_add_with_bad_key", IBV_WR_ATOMIC_FETCH_AND_ADD, BAD_KEY },
@@ -160,7 +172,12 @@ TEST_EACH(qp_access, one_sided, "%s_disabled_on_qp_is_invalid_request")
 }
 
 static const struct violation receives[] = {
-	ANY_FAULT("receive", IBV_WR_SEND),
+	{ "receive_with_bad_key", IBV_WR_SEND, BAD_KEY },
+	{ "receive_with_other_pd", IBV_WR_SEND, OTHER_PD },
+	{ "receive_with_deregistered_mr", IBV_WR_SEND, DEREGISTERED },
+	{ "receive_before_region", IBV_WR_SEND, BEFORE_START },
+	{ "receive_past_region", IBV_WR_SEND, PAST_END },
+	{ "receive_with_wrapping_address", IBV_WR_SEND, WRAPS },
 	{ "receive_without_right", IBV_WR_SEND, NO_RIGHT },
 };
 

@@ -186,10 +186,13 @@ TEST_EACH(rnr, consumers, "rc_%s_waits_for_late_receive")
 	model_copy(p.b->buf, 0, p.a->buf, 0, 5100);
 }
 
-static const struct {
+struct named_count {
 	const char *name;
 	__u8 count;
-} rnr_counts[] = { { "0", 0 }, { "6", 6 } }, retry_counts[] = { { "0", 0 }, { "3", 3 }, { "7", 7 } };
+};
+
+static const struct named_count rnr_counts[] = { { "0", 0 }, { "6", 6 } };
+static const struct named_count retry_counts[] = { { "0", 0 }, { "3", 3 }, { "7", 7 } };
 
 TEST_EACH(rnr_exceeded, rnr_counts, "rc_rnr_retry_%s_runs_out")
 {

@@ -78,13 +78,17 @@ TEST(missing_or_foreign_attribute_leaves_qp_as_it_was)
 	finish_and_use(p);
 }
 
-#define FIELD(f) offsetof(struct ibv_qp_attr, f), sizeof(((struct ibv_qp_attr *)0)->f)
+struct field {
+	size_t offset;
+	size_t size;
+};
+
+#define FIELD(f) { offsetof(struct ibv_qp_attr, f), sizeof(((struct ibv_qp_attr *)0)->f) }
 
 static const struct {
 	const char *name;
 	enum ibv_qp_state state;
-	size_t offset;
-	size_t size;
+	struct field field;
 	int value;		/* -1: one more than the device's READ depth */
 } bad_values[] = {
 	{ "port", IBV_QPS_INIT, FIELD(port_num), 2 },
@@ -106,7 +110,7 @@ TEST_EACH(bad_value, bad_values, "bad_%s_leaves_qp_as_it_was")
 	struct pair p = pair_create(CONF(), CONF());
 	struct ibv_qp_attr attr;
 	int mask = end_step_attr(p.a, row->state, &attr), value = row->value;
-	void *field = (char *)&attr + row->offset;
+	void *field = (char *)&attr + row->field.offset;
 
 	if (value < 0) {
 		value = 1 + (row->state == IBV_QPS_RTR ? dev_a.attr.max_qp_rd_atom :
@@ -114,9 +118,9 @@ TEST_EACH(bad_value, bad_values, "bad_%s_leaves_qp_as_it_was")
 		if (value > UINT8_MAX)
 			skip("the attribute cannot hold more than the limit");
 	}
-	if (row->size == sizeof(__u8))
+	if (row->field.size == sizeof(__u8))
 		*(__u8 *)field = value;
-	else if (row->size == sizeof(__u16))
+	else if (row->field.size == sizeof(__u16))
 		*(__u16 *)field = value;
 	else
 		*(__u32 *)field = value;

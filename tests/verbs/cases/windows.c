@@ -57,10 +57,12 @@ static void __reach(struct pair p, __u32 rkey, enum ibv_wr_opcode opcode, size_t
 	struct wr wr = pair_wr(p, opcode, off, len);
 
 	wr.rkey = rkey;
-	if (allowed)
+	if (allowed) {
 		transfer_wr(p, &wr, off, off);
-	else
+	} else {
+		buf_fill(p.a->buf, off, len);	/* the buffers may hold the same bytes by now */
 		run_wr(p.a, &wr, IBV_WC_REM_ACCESS_ERR);
+	}
 }
 
 #define expect_open(...)	TRACED(__reach(__VA_ARGS__, true))
@@ -115,8 +117,9 @@ static const struct {
 TEST_EACH(trespass, trespasses, "%s")
 {
 	struct pair p = window_pair(false);
+	struct ibv_mw *mw = window_new(p, row->type, row->access);
 
-	expect_shut(p, window_new(p, row->type, row->access)->rkey, row->opcode, row->off, row->len);
+	expect_shut(p, mw->rkey, row->opcode, row->off, row->len);
 }
 
 TEST_EACH(rebind, types, "%s_window_rebinds_and_old_key_dies")
@@ -151,15 +154,13 @@ TEST_EACH(holds, types, "%s_window_holds_its_region_until_freed")
 {
 	struct pair p = window_pair(false);
 	struct ibv_mw *mw = window_new(p, row->type, ACCESS_REMOTE);
-	struct wr wr = pair_wr(p, IBV_WR_RDMA_WRITE, START, 1);
+	__u32 rkey = mw->rkey;
 	int err = ibv_dereg_mr(p.b->buf->mr);
 
 	CHECK(err == EBUSY || err == EINVAL);
-	expect_open(p, mw->rkey, IBV_WR_RDMA_WRITE, START, LEN);
-	wr.rkey = mw->rkey;
+	expect_open(p, rkey, IBV_WR_RDMA_WRITE, START, LEN);
 	OK(ibv_dealloc_mw(mw));
-	buf_fill(p.a->buf, START, LEN);
-	run_wr(p.a, &wr, IBV_WC_REM_ACCESS_ERR);
+	expect_shut(p, rkey, IBV_WR_RDMA_WRITE, START, 1);
 	OK(ibv_dereg_mr(p.b->buf->mr));
 }
 

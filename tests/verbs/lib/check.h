@@ -16,16 +16,18 @@
 #define EXIT_SKIP	77
 #define EXIT_USAGE	2
 
-#define __printf(a, b)	__attribute__((__format__(printf, a, b)))
-#define __noreturn	__attribute__((__noreturn__))
+#define __noreturn	_Noreturn
 
 /* How long to wait for something that must happen. */
 extern unsigned int patience_ms;
 
-__noreturn __printf(3, 4) void fail_at(const char *file, int line, const char *fmt, ...);
-__noreturn __printf(1, 2) void skip(const char *fmt, ...);
+[[gnu::format(printf, 3, 4)]]
+__noreturn void fail_at(const char *file, int line, const char *fmt, ...);
+[[gnu::format(printf, 1, 2)]]
+__noreturn void skip(const char *fmt, ...);
 /* Says what this thread is doing; printed if it then fails. */
-__printf(1, 2) void doing(const char *fmt, ...);
+[[gnu::format(printf, 1, 2)]]
+void doing(const char *fmt, ...);
 
 void trace_push(const char *file, int line);
 void trace_pop(const int *unused);

@@ -31,7 +31,7 @@ static struct flow *flows[MAX_QPS];
 static const char *device, *host, *port = "18600";
 static bool ipv6;
 
-static __noreturn void usage(FILE *out, int status)
+static __noreturn void exit_with_help(FILE *out, int status)
 {
 	fputs("usage: verbs-peer -d DEV [-6] [OPTION...] [HOST]\n"
 	      "Without HOST, serves one client. Both sides send, and verify every byte.\n"
@@ -136,13 +136,13 @@ static void parse_options(int argc, char **argv)
 			settings.lossy = true;
 			break;
 		case 'h':
-			usage(stdout, EXIT_SUCCESS);
+			exit_with_help(stdout, EXIT_SUCCESS);
 		default:
-			usage(stderr, EXIT_USAGE);
+			exit_with_help(stderr, EXIT_USAGE);
 		}
 	}
 	if (!device || argc - optind > 1)
-		usage(stderr, EXIT_USAGE);
+		exit_with_help(stderr, EXIT_USAGE);
 	host = argv[optind];
 	if (settings.lossy && transport->type == IBV_QPT_RC)
 		refuse("--lossy does not apply to the transport", transport->name);
