@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Lets the driver be written for the newest kernel, and built on older ones. */
+#ifndef RXE_COMPAT_H
+#define RXE_COMPAT_H
+
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
+#include <linux/nospec.h>
+#include <linux/workqueue.h>
+#include <rdma/ib_verbs.h>
+#include "probed.h"
+
+#ifdef HAVE_LINUX_UNALIGNED_H
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
+/* All our work items disable bottom halves themselves, so either will do. */
+#ifndef HAVE_BH_WORKQUEUE
+#define WQ_BH (WQ_HIGHPRI | WQ_MEM_RECLAIM)
+#endif
+
+#ifndef HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+#ifndef HAVE_VM_FLAGS_SET
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+#endif
+
+#ifdef HAVE_FLOWI4_DSCP
+#define rxe_flow_set_dscp(fl4, tos) ((fl4)->flowi4_dscp = inet_dsfield_to_dscp(tos))
+#else
+#define rxe_flow_set_dscp(fl4, tos) ((fl4)->flowi4_tos = RT_TOS(tos))
+#endif
+
+/* The numbers are ABI. Without them ib_core lets no region grant a FLUSH. */
+#ifdef HAVE_IB_FLUSH
+#define RXE_DEVICE_FLUSH_CAPS						\
+	(IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE |		\
+	 (IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API) ? IB_DEVICE_FLUSH_PERSISTENT : 0))
+#else
+#define IB_WR_FLUSH			14
+#define IB_WR_ATOMIC_WRITE		15
+#define IB_WC_FLUSH			8
+#define IB_WC_ATOMIC_WRITE		9
+#define IB_ACCESS_FLUSH_GLOBAL		BIT(8)
+#define IB_ACCESS_FLUSH_PERSISTENT	BIT(9)
+#define RXE_DEVICE_FLUSH_CAPS		BIT_ULL(40)	/* ATOMIC WRITE */
+#endif
+
+#ifndef HAVE_IB_NAME_ASSIGNED_BY_USER
+static inline void ib_mark_name_assigned_by_user(struct ib_device *ibdev)
+{
+}
+#endif
+
+#ifdef HAVE_CREATE_CQ_BUNDLE
+#define rxe_cq_attrs			uverbs_attr_bundle
+#define rxe_cq_udata(attrs)		((attrs) ? &(attrs)->driver_udata : NULL)
+#else
+#define rxe_cq_attrs			ib_udata
+#define rxe_cq_udata(attrs)		(attrs)
+#endif
+
+#endif

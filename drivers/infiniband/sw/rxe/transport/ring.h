@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The driver's end of a ring that user space may have mapped, and so may
+ * rewrite at any moment. Geometry and our own index live here; the only thing
+ * read back from the mapping is the other end's index, masked.
+ */
+#ifndef RXE_RING_H
+#define RXE_RING_H
+
+#include "base.h"
+
+struct rxe_ring {
+	struct rxe_queue_buf *buf;
+	u32 mask;	/* slots - 1, which is also the capacity */
+	u32 index;	/* ours, as consumer or producer; runs free */
+	u8 slot_shift;
+};
+
+static inline void *rxe_ring_slot(const struct rxe_ring *ring, u32 index)
+{
+	return ring->buf->data + ((size_t)(index & ring->mask) << ring->slot_shift);
+}
+
+static inline u32 rxe_ring_producer(const struct rxe_ring *ring)
+{
+	/* Pairs with the producer's release: entries are written by now. */
+	return smp_load_acquire(&ring->buf->producer_index) & ring->mask;
+}
+
+static inline u32 rxe_ring_consumer(const struct rxe_ring *ring)
+{
+	/* Pairs with the consumer's release: entries are read by now. */
+	return smp_load_acquire(&ring->buf->consumer_index) & ring->mask;
+}
+
+static inline void rxe_ring_set_producer(const struct rxe_ring *ring, u32 index)
+{
+	/* Pairs with the consumer's acquire. */
+	smp_store_release(&ring->buf->producer_index, index & ring->mask);
+}
+
+static inline void rxe_ring_set_consumer(const struct rxe_ring *ring, u32 index)
+{
+	/* Pairs with the producer's acquire. */
+	smp_store_release(&ring->buf->consumer_index, index & ring->mask);
+}
+
+/* For a ring that we consume: the entries that wait. */
+static inline u32 rxe_ring_pending(const struct rxe_ring *ring)
+{
+	return (rxe_ring_producer(ring) - ring->index) & ring->mask;
+}
+
+static inline void rxe_ring_pop(struct rxe_ring *ring)
+{
+	rxe_ring_set_consumer(ring, ++ring->index);
+}
+
+static inline void rxe_ring_discard(struct rxe_ring *ring)
+{
+	ring->index = rxe_ring_producer(ring);
+	rxe_ring_set_consumer(ring, ring->index);
+}
+
+#endif

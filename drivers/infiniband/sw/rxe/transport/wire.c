@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "wire.h"
+
+/* Extension headers, in the order in which they follow the BTH. */
+enum {
+	DETH	= BIT(0),
+	FETH	= BIT(1),
+	RETH	= BIT(2),
+	ATOMETH	= BIT(3),
+	AETH	= BIT(4),
+	ATOMACK	= BIT(5),
+	IMM_INV	= BIT(6),
+	CNP_PAD	= BIT(7),
+};
+
+#define BTH_SOLICITED		0x80
+#define BTH_MIGRATED		0x40
+#define BTH_PAD_SHIFT		4
+#define BTH_VERSION		0x0f
+#define BTH_BECN		BIT(30)
+#define BTH_ACK_REQ		BIT(31)
+#define LOW_24			0xffffff
+
+#define SERVICE_SHIFT		5
+#define OPERATION_MASK		0x1f
+#define OPCODE_CNP		0x81
+#define CNP_ROW			0x1f	/* reserved in every service */
+
+#define SHAPE_FLAGS		(RXE_WHOLE | RXE_IMM | RXE_INV)
+
+#define ON_RC			BIT(RXE_RC)
+#define ON_CONNECTED		(BIT(RXE_RC) | BIT(RXE_UC))
+#define ON_ALL			(ON_CONNECTED | BIT(RXE_UD))
+
+/* IBA table 38, by the low five bits of the opcode. */
+static const struct operation {
+	u8 op;
+	u8 shape;
+	u8 headers;
+	u8 services;
+} operations[OPERATION_MASK + 1] = {
+	[0x00] = { RXE_OP_SEND, RXE_FIRST, 0, ON_CONNECTED },
+	[0x01] = { RXE_OP_SEND, 0, 0, ON_CONNECTED },
+	[0x02] = { RXE_OP_SEND, RXE_LAST, 0, ON_CONNECTED },
+	[0x03] = { RXE_OP_SEND, RXE_LAST | RXE_IMM, IMM_INV, ON_CONNECTED },
+	[0x04] = { RXE_OP_SEND, RXE_WHOLE, 0, ON_ALL },
+	[0x05] = { RXE_OP_SEND, RXE_WHOLE | RXE_IMM, IMM_INV, ON_ALL },
+	[0x06] = { RXE_OP_WRITE, RXE_FIRST, RETH, ON_CONNECTED },
+	[0x07] = { RXE_OP_WRITE, 0, 0, ON_CONNECTED },
+	[0x08] = { RXE_OP_WRITE, RXE_LAST, 0, ON_CONNECTED },
+	[0x09] = { RXE_OP_WRITE, RXE_LAST | RXE_IMM, IMM_INV, ON_CONNECTED },
+	[0x0a] = { RXE_OP_WRITE, RXE_WHOLE, RETH, ON_CONNECTED },
+	[0x0b] = { RXE_OP_WRITE, RXE_WHOLE | RXE_IMM, RETH | IMM_INV,
+		   ON_CONNECTED },
+	[0x0c] = { RXE_OP_READ, RXE_WHOLE, RETH, ON_RC },
+	[0x0d] = { RXE_OP_READ_RESPONSE, RXE_FIRST, AETH, ON_RC },
+	[0x0e] = { RXE_OP_READ_RESPONSE, 0, 0, ON_RC },
+	[0x0f] = { RXE_OP_READ_RESPONSE, RXE_LAST, AETH, ON_RC },
+	[0x10] = { RXE_OP_READ_RESPONSE, RXE_WHOLE, AETH, ON_RC },
+	[0x11] = { RXE_OP_ACK, RXE_WHOLE, AETH, ON_RC },
+	[0x12] = { RXE_OP_ATOMIC_ACK, RXE_WHOLE, AETH | ATOMACK, ON_RC },
+	[0x13] = { RXE_OP_CMP_SWAP, RXE_WHOLE, ATOMETH, ON_RC },
+	[0x14] = { RXE_OP_FETCH_ADD, RXE_WHOLE, ATOMETH, ON_RC },
+	[0x16] = { RXE_OP_SEND, RXE_LAST | RXE_INV, IMM_INV, ON_RC },
+	[0x17] = { RXE_OP_SEND, RXE_WHOLE | RXE_INV, IMM_INV, ON_RC },
+	[0x1c] = { RXE_OP_FLUSH, RXE_WHOLE, FETH | RETH, ON_RC },
+	[0x1d] = { RXE_OP_ATOMIC_WRITE, RXE_WHOLE, RETH, ON_RC },
+	[CNP_ROW] = { RXE_OP_CNP, RXE_WHOLE, CNP_PAD, 0 },
+};
+
+/* Where in that table the search for each operation's rows starts. */
+static const u8 first_row[] = {
+	[RXE_OP_SEND] = 0x00,		[RXE_OP_WRITE] = 0x06,
+	[RXE_OP_READ] = 0x0c,		[RXE_OP_READ_RESPONSE] = 0x0d,
+	[RXE_OP_ACK] = 0x11,		[RXE_OP_ATOMIC_ACK] = 0x12,
+	[RXE_OP_CMP_SWAP] = 0x13,	[RXE_OP_FETCH_ADD] = 0x14,
+	[RXE_OP_FLUSH] = 0x1c,		[RXE_OP_ATOMIC_WRITE] = 0x1d,
+	[RXE_OP_CNP] = CNP_ROW,
+};
+
+static u8 row_of(u8 opcode)
+{
+	return opcode == OPCODE_CNP ? CNP_ROW : opcode & OPERATION_MASK;
+}
+
+static u8 headers_of(u8 row, u8 service)
+{
+	return operations[row].headers | (service == RXE_UD ? DETH : 0);
+}
+
+static u32 header_bytes(u8 headers)
+{
+	if (!headers)
+		return RXE_BTH_BYTES;
+	return RXE_BTH_BYTES +
+	       (headers & DETH ? 8 : 0) + (headers & FETH ? 4 : 0) +
+	       (headers & RETH ? 16 : 0) + (headers & ATOMETH ? 28 : 0) +
+	       (headers & AETH ? 4 : 0) + (headers & ATOMACK ? 8 : 0) +
+	       (headers & IMM_INV ? 4 : 0) + (headers & CNP_PAD ? 16 : 0);
+}
+
+static u8 packet_flags(const struct rxe_burst *burst, u32 index)
+{
+	u8 flags = burst->flags;
+
+	if (index)
+		flags &= ~RXE_FIRST;
+	if (index + 1 < burst->count)
+		flags &= ~(RXE_END_FLAGS | RXE_ACK_REQ);
+	return flags;
+}
+
+void rxe_wire_layout(const struct rxe_burst *burst, u32 index,
+		     struct rxe_packet_layout *layout)
+{
+	u8 shape = packet_flags(burst, index) & SHAPE_FLAGS;
+	u8 row = first_row[burst->op];
+
+	while (row < CNP_ROW && (operations[row].op != burst->op ||
+				 operations[row].shape != shape))
+		row++;
+
+	layout->opcode = row == CNP_ROW ? OPCODE_CNP :
+					  burst->service << SERVICE_SHIFT | row;
+	layout->headers = header_bytes(headers_of(row, burst->service));
+	layout->payload = rxe_burst_payload(burst, index);
+	layout->pad = -layout->payload & 3;
+	layout->size = layout->headers + layout->payload + layout->pad +
+		       RXE_ICRC_BYTES;
+}
+
+static void put32(u8 **at, u32 value)
+{
+	put_unaligned_be32(value, *at);
+	*at += sizeof(value);
+}
+
+static void put64(u8 **at, u64 value)
+{
+	put_unaligned_be64(value, *at);
+	*at += sizeof(value);
+}
+
+static u32 get32(const u8 **at)
+{
+	*at += sizeof(u32);
+	return get_unaligned_be32(*at - sizeof(u32));
+}
+
+static u64 get64(const u8 **at)
+{
+	*at += sizeof(u64);
+	return get_unaligned_be64(*at - sizeof(u64));
+}
+
+static void put_extensions(u8 *at, const struct rxe_burst *burst, u8 headers)
+{
+	if (headers & DETH) {
+		put32(&at, burst->qkey);
+		put32(&at, burst->src_qpn);
+	}
+	if (headers & FETH)
+		put32(&at, burst->feth);
+	if (headers & (RETH | ATOMETH)) {
+		put64(&at, burst->remote.addr);
+		put32(&at, burst->remote.lkey);
+	}
+	if (headers & RETH)
+		put32(&at, burst->remote.length);
+	if (headers & AETH)
+		put32(&at, (u32)burst->syndrome << 24 | (burst->msn & LOW_24));
+	if (headers & (ATOMETH | ATOMACK))
+		put64(&at, burst->operand);
+	if (headers & ATOMETH)
+		put64(&at, burst->compare);
+	if (headers & IMM_INV)
+		put32(&at, burst->flags & RXE_IMM ? be32_to_cpu(burst->imm) :
+						    burst->inv_rkey);
+	if (headers & CNP_PAD)
+		memset(at, 0, 16);
+}
+
+static void get_extensions(const u8 *at, struct rxe_burst *burst, u8 headers)
+{
+	if (headers & DETH) {
+		burst->qkey = get32(&at);
+		burst->src_qpn = get32(&at) & LOW_24;
+	}
+	if (headers & FETH)
+		burst->feth = get32(&at);
+	if (headers & (RETH | ATOMETH)) {
+		burst->remote.addr = get64(&at);
+		burst->remote.lkey = get32(&at);
+		burst->remote.length = headers & RETH ? get32(&at) : sizeof(u64);
+	}
+	if (headers & AETH) {
+		burst->syndrome = at[0];
+		burst->msn = get32(&at) & LOW_24;
+	}
+	if (headers & (ATOMETH | ATOMACK))
+		burst->operand = get64(&at);
+	if (headers & ATOMETH)
+		burst->compare = get64(&at);
+	if (burst->flags & RXE_IMM)
+		burst->imm = cpu_to_be32(get32(&at));
+	if (burst->flags & RXE_INV)
+		burst->inv_rkey = get32(&at);
+}
+
+/*
+ * Write packet @index, up to its ICRC, and move the burst's cursor past its
+ * payload: packets are built in order.
+ */
+enum rxe_mem_result rxe_wire_build(struct rxe_side *side,
+				   struct rxe_burst *burst, u32 index,
+				   const struct rxe_packet_layout *layout,
+				   u8 *packet)
+{
+	u8 headers = headers_of(row_of(layout->opcode), burst->service);
+	u8 flags = packet_flags(burst, index);
+	u8 *payload = packet + layout->headers;
+	bool cnp = burst->op == RXE_OP_CNP;
+	u8 *at = packet + 4;
+
+	/* A QP without an alternate path is in the migrated state, IBA 17.2.8. */
+	packet[0] = layout->opcode;
+	packet[1] = (flags & RXE_SOLICITED ? BTH_SOLICITED : 0) |
+		    (cnp ? 0 : BTH_MIGRATED) | layout->pad << BTH_PAD_SHIFT;
+	put_unaligned_be16(RXE_DEFAULT_PKEY, packet + 2);
+	put32(&at, burst->dest_qpn | (cnp ? BTH_BECN : 0));
+	put32(&at, psn_value(psn_add(burst->psn, index)) |
+		   (flags & RXE_ACK_REQ ? BTH_ACK_REQ : 0));
+	if (headers)
+		put_extensions(at, burst, headers);
+
+	if (!layout->payload)
+		return RXE_MEM_OK;
+	if (layout->pad)
+		memset(payload + layout->payload, 0, layout->pad);
+	return rxe_copy_out(side, payload, &burst->data, layout->payload);
+}
+
+static bool payload_allowed(enum rxe_op op, u32 length)
+{
+	if (op == RXE_OP_SEND || op == RXE_OP_WRITE ||
+	    op == RXE_OP_READ_RESPONSE)
+		return length <= RXE_MAX_MTU;
+	return length == (op == RXE_OP_ATOMIC_WRITE ? sizeof(u64) : 0);
+}
+
+/*
+ * Make a burst of one from the @size bytes at @packet, BTH to ICRC. Its cursor
+ * points at @payload, which is filled in. Returns false if it is malformed.
+ */
+bool rxe_wire_parse(const u8 *packet, u32 size, struct rxe_burst *burst,
+		    struct rxe_sge *payload)
+{
+	const u8 *at = packet + 4;
+	u8 row, headers, service;
+	u32 overhead, word;
+
+	if (size < RXE_BTH_BYTES + RXE_ICRC_BYTES || size % 4 ||
+	    (packet[1] & BTH_VERSION))
+		return false;
+
+	row = row_of(packet[0]);
+	service = packet[0] >> SERVICE_SHIFT;
+	if (packet[0] == OPCODE_CNP)
+		service = RXE_RC;
+	else if (!(operations[row].services & BIT(service)))
+		return false;
+
+	headers = headers_of(row, service);
+	overhead = header_bytes(headers) + (packet[1] >> BTH_PAD_SHIFT & 3) +
+		   RXE_ICRC_BYTES;
+	if (size < overhead || !payload_allowed(operations[row].op, size - overhead))
+		return false;
+
+	*burst = (struct rxe_burst){
+		.service = service,
+		.op = operations[row].op,
+		.flags = operations[row].shape,
+		.count = 1,
+		.length = size - overhead,
+		.stride = size - overhead,
+		.pkey = get_unaligned_be16(packet + 2),
+	};
+	burst->dest_qpn = get32(&at) & LOW_24;
+	word = get32(&at);
+	burst->psn = psn_from(word);
+	if (word & BTH_ACK_REQ)
+		burst->flags |= RXE_ACK_REQ;
+	if ((packet[1] & BTH_SOLICITED) && (burst->flags & RXE_LAST))
+		burst->flags |= RXE_SOLICITED;
+	if (headers)
+		get_extensions(at, burst, headers);
+	burst->data = rxe_cursor_plain(payload, packet + header_bytes(headers),
+				       burst->length);
+	return true;
+}
+
+/*
+ * Add the packet @next to @burst if it continues it. The caller has put
+ * @next's payload element straight after @burst's.
+ */
+bool rxe_wire_extend(struct rxe_burst *burst, const struct rxe_burst *next)
+{
+	if ((burst->flags & RXE_LAST) || (next->flags & RXE_FIRST) ||
+	    next->op != burst->op || next->service != burst->service ||
+	    next->dest_qpn != burst->dest_qpn || next->pkey != burst->pkey ||
+	    next->psn != psn_add(burst->psn, burst->count) ||
+	    burst->length != burst->count * burst->stride ||
+	    next->length > burst->stride)
+		return false;
+	/* That packet alone needs a receive, and so may alone be refused. */
+	if (next->op == RXE_OP_WRITE && (next->flags & RXE_IMM))
+		return false;
+
+	burst->count++;
+	burst->length += next->length;
+	burst->flags |= next->flags;
+	burst->inv_rkey = next->inv_rkey;	/* or the immediate */
+	return true;
+}
