@@ -17,6 +17,7 @@ from .schedule import Job
 
 OURS, DISTRO, LIMIT = "ours", "distro", "limit"
 SMALL = 64
+BUDGET_SECONDS = 420
 BULK_ROWS = ["send", "write", "read"]
 
 
@@ -150,14 +151,17 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--targets", action="store_true",
                         help="measure the speed goals")
     parser.add_argument("--rounds", type=int, metavar="N",
-                        help="default: 3, or 5 with --targets")
+                        help="default: 5 with --targets, else 3 or as many "
+                        "as fit in seven minutes")
     parser.add_argument("--only", metavar="ROW,...",
                         help="with --targets, some of: " + ", ".join(ROWS))
     parser.add_argument("--driver", choices=[OURS, DISTRO],
                         help="measure this driver alone")
     parser.add_argument("--kernel", default="6.12", help="default: 6.12")
     args = parser.parse_args()
+    args.budget = None
     if args.rounds is None:
+        args.budget = None if args.targets else BUDGET_SECONDS
         args.rounds = 5 if args.targets else 3
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -183,7 +187,7 @@ def run(args: argparse.Namespace) -> int:
                         else [limits.memcpy(SWEEP_SIZES)])
     limits.build()
     results = schedule.measure(jobs, args.rounds, args.kernel, drivers[0],
-                               timeout=120 + 400 * args.rounds)
+                               args.budget)
     path = results.save("loopback-targets" if args.targets else "loopback")
 
     missed = False

@@ -9,6 +9,9 @@ from collections.abc import Callable
 from . import BenchError, guest
 from .samples import Results, Sample
 
+CLOCK = "clock"
+ROUND_TIMEOUT = 500
+
 
 @dataclasses.dataclass(frozen=True)
 class Reading:
@@ -57,12 +60,21 @@ def record(results: Results, number: int, contestant: str, job: Job,
 
 
 def measure(jobs: dict[str, list[Job]], rounds: int, kernel: str, driver: str,
-            timeout: int) -> Results:
-    """Run each contestant's jobs once a round, showing progress on stderr."""
+            budget: int | None = None) -> Results:
+    """Run each contestant's jobs once a round, showing progress on stderr.
+
+    A round that would end after `budget` seconds is not started.
+    """
     plan = interleave(jobs, rounds)
+    if budget:
+        length = len(plan) // rounds
+        for done in range(rounds - 1, 0, -1):
+            check = Job(CLOCK, f"stop_after {budget * done // (done + 1)}")
+            plan.insert(done * length, (done, "", check))
     steps = ["uname -r", "accelerator", *(job.step for _, _, job in plan)]
     start = time.monotonic()
-    outputs = guest.run_steps(steps, kernel, driver, timeout)
+    outputs = guest.run_steps(steps, kernel, driver,
+                              timeout=120 + ROUND_TIMEOUT * rounds)
     results = Results(rounds, kernel=next(outputs)[-1],
                       emulated=next(outputs)[-1] != "kvm")
     for number, contestant, job in plan:
@@ -70,7 +82,14 @@ def measure(jobs: dict[str, list[Job]], rounds: int, kernel: str, driver: str,
             minutes, seconds = divmod(int(time.monotonic() - start), 60)
             print(f"[{minutes}:{seconds:02}] round {number} of {rounds}, "
                   f"{contestant}: {job.test}", file=sys.stderr, flush=True)
-        record(results, number, contestant, job, next(outputs))
+        lines = next(outputs)
+        if job.test == CLOCK and lines:
+            print("No time for another round on this machine.",
+                  file=sys.stderr)
+            results.rounds = number
+            break
+        record(results, number, contestant, job, lines)
     # The launcher's verdict on the kernel log comes last.
-    next(outputs, None)
+    for _ in outputs:
+        pass
     return results
