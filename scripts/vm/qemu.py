@@ -37,7 +37,10 @@ def kvm_works() -> bool:
 def _machine(guest: Guest) -> list[str]:
     accel, cpus = (("kvm", KVM_CPUS) if kvm_works()
                    else ("tcg,thread=multi", TCG_CPUS))
-    return ["-nodefaults", "-no-user-config", "-no-reboot",
+    # The default machine computes its interrupt routing in an ACPI loop,
+    # which takes the emulated debug kernel half a minute for each device.
+    return ["-machine", "q35,sata=off,smbus=off",
+            "-nodefaults", "-no-user-config", "-no-reboot",
             "-display", "none", "-accel", accel,
             "-cpu", cpus.get(guest.cpu, guest.cpu),
             "-smp", str(guest.cpus), "-m", str(guest.memory)]
