@@ -69,6 +69,9 @@ static void reset(struct rxe_conn *conn)
 	else if (resp->has_recv)
 		rxe_fail_recv(conn, IB_WC_WR_FLUSH_ERR);
 	rxe_reorder_clear(&resp->held, conn->shared);
+	/* The next peer must not be answered from this one's records. */
+	if (resp->replies)
+		memset(resp->replies, 0, resp->max_replies * sizeof(*resp->replies));
 	*resp = (struct rxe_responder){
 		.side = resp->side,
 		.ring = resp->ring,

@@ -129,8 +129,9 @@ static u32 transmit(struct rxe_conn *conn, u32 entry, struct rxe_burst *burst,
 	enum rxe_verdict verdict = rxe_env_send(&req->side, burst);
 	u32 resent = psn_since(req->high, burst->psn);
 
+	/* The local link takes a burst whole or not at all. */
 	if (verdict >= RXE_WAIT)
-		count = burst->count;
+		count = burst->sender ? 0 : burst->count;
 	if (resent && count) {
 		rxe_count_add(conn->shared, RXE_CNT_RETRANSMITTED,
 			      min(resent, burst->count));
@@ -405,6 +406,18 @@ static bool send_bursts(struct rxe_conn *conn)
 	return false;
 }
 
+/* Returns true if that has cleared the way for an entry that was waiting. */
+static bool retire_unreliable(struct rxe_conn *conn)
+{
+	struct rxe_requester *req = &conn->req;
+	u32 before = req->ring.index;
+
+	req->acked = req->next;
+	rxe_retire(conn);
+	return req->ring.index != before && req->cur &&
+	       req->cur_index == req->fresh_index;
+}
+
 static bool run_wire(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
@@ -425,10 +438,8 @@ static bool run_wire(struct rxe_conn *conn)
 	} else if (conn->service != RXE_RC && req->acked != req->next) {
 		req->recovery.pauses = 0;
 	}
-	if (conn->service != RXE_RC) {
-		req->acked = req->next;
-		rxe_retire(conn);
-	}
+	if (conn->service != RXE_RC && retire_unreliable(conn))
+		more = true;
 	return more || resuming;
 }
 
