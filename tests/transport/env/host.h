@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A model of the driver around the transport: hosts, memory, QPs and time. */
+#ifndef HOST_H
+#define HOST_H
+
+#include <assert.h>
+#include "conn.h"
+
+#define PAGE_BYTES	4096
+#define PAGE_IN_TIME	(50 * NSEC_PER_USEC)
+#define RING_SLOTS	64
+#define CQ_ENTRIES	256
+#define QP_FETCHES	4
+#define QP_QKEY		0x11223344
+#define NEVER		(~0ULL)
+#define ACCESS_ALL	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |	\
+			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |	\
+			 IB_ACCESS_FLUSH_GLOBAL)
+
+/* A protection domain. */
+struct rxe_keyspace {
+	struct host *host;
+};
+
+struct host {
+	u32 address;		/* also the AH that leads to it; never 0 */
+	u32 port_mtu;
+	struct rxe_keyspace pd;
+	struct rxe_shared shared;
+	struct rxe_counters counters;
+	struct rxe_ring srq;
+};
+
+struct region {
+	const struct rxe_keyspace *pd;
+	u8 *bytes;
+	u64 iova;
+	u32 length;
+	u32 key;
+	u32 access;
+	bool valid;
+	u64 *present_at;	/* for each page; NEVER until it is asked for */
+};
+
+struct cq {
+	struct rxe_completion entries[CQ_ENTRIES];
+	u32 produced;
+	u32 consumed;
+	u32 capacity;
+};
+
+/* What the driver keeps for one side of a QP. Times are NEVER if unset. */
+struct task {
+	u64 woken_at;
+	u64 timer_at;
+	u64 paged_at;
+	bool refused;		/* by the link, since the last flush */
+	rxe_psn_t refused_psn;
+	struct cq cq;
+};
+
+struct qp {
+	struct rxe_conn conn;
+	struct host *host;
+	struct host *peer_host;
+	struct task send;
+	struct task recv;
+	u32 events[IB_EVENT_QP_LAST_WQE_REACHED + 1];
+	struct qp *next;
+};
+
+static inline struct qp *qp_of(struct rxe_conn *conn)
+{
+	return container_of(conn, struct qp, conn);
+}
+
+static inline struct task *task_of(struct rxe_side *side)
+{
+	struct qp *qp = qp_of(side->conn);
+
+	return side == &qp->conn.req.side ? &qp->send : &qp->recv;
+}
+
+/* world.c: all that exists, and the passing of time. */
+extern struct qp *all_qps;
+/* Zeroed memory that lasts until world_reset(). */
+void *world_alloc(size_t size);
+void world_reset(void);
+void run_side(struct rxe_side *side);
+u64 world_next_event(void);
+/* Do the next thing that is due by @limit. Returns false if there is none. */
+bool world_step(u64 limit);
+void world_run_for(u64 duration);
+
+/* memory.c */
+extern u32 open_views;
+struct region *region_create(const struct rxe_keyspace *pd, u32 length, u32 access);
+void region_page_out(struct region *region, u32 offset, u32 length);
+void regions_forget(void);
+
+static inline struct rxe_sge region_sge(const struct region *region, u32 offset,
+					u32 length)
+{
+	return (struct rxe_sge){ region->iova + offset, length, region->key };
+}
+
+/* host.c */
+struct host *host_create(void);
+struct qp *qp_create(struct host *host, enum rxe_service service);
+struct qp *qp_find(const struct host *host, u32 qpn);
+void qp_set_state(struct qp *qp, enum ib_qp_state state);
+/* Take @qp to RTS, with @psn in both directions. */
+void qp_connect(struct qp *qp, const struct qp *peer, u32 psn);
+/* Publish a zeroed entry, for the caller to fill in before the doorbell. */
+struct rxe_send_wqe *qp_add_send(struct qp *qp);
+void qp_doorbell(struct qp *qp);
+struct rxe_recv_wqe *qp_post_recv(struct qp *qp, u64 wr_id, const struct rxe_sge *sge,
+				  u32 count);
+const struct rxe_completion *cq_poll(struct cq *cq);
+
+#endif

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Both links: a call within a host, and real packets between hosts. */
+#include "network.h"
+
+#define MAX_BATCH	64
+
+static const struct rxe_envelope envelope = {
+	.grh = { [0 ... RXE_GRH_BYTES - 1] = NET_GRH_FILL },
+	.vlan_id = 0xffff,
+};
+
+static struct host *host_at(u32 address)
+{
+	for (struct qp *qp = all_qps; qp; qp = qp->next)
+		if (qp->host->address == address)
+			return qp->host;
+	return NULL;
+}
+
+static enum rxe_verdict send_local(struct rxe_side *side, struct host *host,
+				   struct rxe_burst *burst)
+{
+	struct qp *peer = qp_find(host, burst->dest_qpn);
+
+	burst->sender = side;
+	burst->src_qpn = side->conn->qpn;
+	burst->envelope = &envelope;
+	return peer ? rxe_conn_receive(&peer->conn, burst) : RXE_LOST;
+}
+
+static enum rxe_verdict send_wire(struct rxe_side *side, struct host *to,
+				  struct rxe_burst *burst)
+{
+	struct task *task = task_of(side);
+
+	for (u32 i = 0; i < burst->count && !task->refused; i++) {
+		struct rxe_packet_layout layout;
+		enum rxe_mem_result result;
+		struct packet *packet;
+
+		rxe_wire_layout(burst, i, &layout);
+		assert(layout.size <= RXE_MAX_PACKET);
+		packet = packet_create(qp_of(side->conn)->host, to, layout.size);
+		result = rxe_wire_build(side, burst, i, &layout, packet->bytes);
+		if (result != RXE_MEM_OK) {
+			free(packet);
+			burst->count = i;
+			return result == RXE_MEM_WAIT ? RXE_WAIT : RXE_BAD_BUFFER;
+		}
+		memset(packet->bytes + layout.size - RXE_ICRC_BYTES, 0, RXE_ICRC_BYTES);
+		task->refused = !net_transmit(packet);
+		task->refused_psn = psn_add(burst->psn, i);
+	}
+	return RXE_SENT;
+}
+
+enum rxe_verdict rxe_env_send(struct rxe_side *side, struct rxe_burst *burst)
+{
+	struct qp *qp = qp_of(side->conn);
+	struct host *to = qp->peer_host;
+
+	if (burst->service == RXE_UD) {
+		to = host_at(burst->ah);
+		if (!to || burst->length > qp->host->port_mtu) {
+			burst->count = 0;
+			return to ? RXE_TOO_LONG : RXE_BAD_AH;
+		}
+	}
+	if (to == qp->host && !rxe_op_responds(burst->op))
+		return send_local(side, to, burst);
+	return send_wire(side, to, burst);
+}
+
+bool rxe_env_flush(struct rxe_side *side, rxe_psn_t *psn)
+{
+	struct task *task = task_of(side);
+	bool refused = task->refused;
+
+	if (refused)
+		*psn = task->refused_psn;
+	task->refused = false;
+	return !refused;
+}
+
+/* The side runs once all that is due has arrived. */
+static void arrive(struct host *host, struct rxe_burst *burst)
+{
+	struct qp *qp = qp_find(host, burst->dest_qpn);
+
+	if (!qp) {
+		rxe_count_add(&host->shared, RXE_CNT_DROP_NO_QP, burst->count);
+		return;
+	}
+	rxe_env_wake(rxe_op_responds(burst->op) ? &qp->conn.req.side : &qp->conn.resp.side);
+	burst->envelope = &envelope;
+	rxe_conn_receive(&qp->conn, burst);
+}
+
+void net_deliver(void)
+{
+	struct rxe_sge payloads[MAX_BATCH];
+	struct packet *batch[MAX_BATCH];
+	struct rxe_burst burst, next;
+	struct host *host = NULL;
+	u32 taken = 0, parsed = 0;
+
+	while (taken < min_t(u32, net.max_burst, MAX_BATCH)) {
+		struct packet *packet = net_take();
+
+		if (!packet)
+			break;
+		batch[taken++] = packet;
+		if (!rxe_wire_parse(packet->bytes, packet->size, &next, &payloads[parsed])) {
+			rxe_count(&packet->to->shared, RXE_CNT_DROP_MALFORMED);
+			continue;
+		}
+		parsed++;
+		if (packet->congested)
+			next.flags |= RXE_CONGESTED;
+		if (host == packet->to && rxe_wire_extend(&burst, &next))
+			continue;
+		if (host)
+			arrive(host, &burst);
+		host = packet->to;
+		burst = next;
+	}
+	if (host)
+		arrive(host, &burst);
+	while (taken)
+		free(batch[--taken]);
+}

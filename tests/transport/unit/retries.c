@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How long a requester waits for a peer or for its own queue, and when it gives up. */
+#include "unit.h"
+
+#define ACK_TIMEOUT	(4096ULL << 14)
+#define RNR_DELAY	(640 * NSEC_PER_USEC)
+
+static u64 time_to_complete(void)
+{
+	u64 start = rxe_env_now();
+
+	qp_doorbell(a);
+	while (!a->send.cq.produced)
+		CHECK(world_step(start + 10 * NSEC_PER_SEC));
+	return rxe_env_now() - start;
+}
+
+TEST_LINKS(each_wait_for_a_dead_peer_is_one_to_four_timeouts)
+{
+	u64 before = 0;
+
+	for (u8 retries = 0; retries <= 7; retries++) {
+		u64 took;
+
+		CASE("%u retries", retries);
+		pair(RXE_RC);
+		a->conn.retry_count = retries;
+		qp_set_state(b, IB_QPS_RESET);
+		post(IB_WR_SEND, 0, 0, 3000);
+		took = time_to_complete();
+		CHECK(took >= before + ACK_TIMEOUT && took <= before + 4 * ACK_TIMEOUT);
+		SENT(IB_WC_RETRY_EXC_ERR);
+		settle();
+		before = took;
+	}
+}
+
+TEST_LINKS(rnr_retries_run_out_after_their_delays)
+{
+	for (u8 retries = 0; retries < RXE_RNR_FOREVER; retries++) {
+		u64 took;
+
+		CASE("%u retries", retries);
+		pair(RXE_RC);
+		a->conn.rnr_retry = retries;
+		post(IB_WR_SEND, 0, 0, 3000);
+		took = time_to_complete();
+		CHECK(took >= retries * RNR_DELAY && took < (retries + 1) * 2 * RNR_DELAY);
+		SENT(IB_WC_RNR_RETRY_EXC_ERR);
+		EQUAL(counter(a, RXE_CNT_RCVD_RNR), retries + 1);
+		settle();
+	}
+}
+
+TEST_LINKS(rnr_retry_7_waits_for_a_late_receive)
+{
+	for (int write = 0; write < 2; write++) {
+		pair(RXE_RC);
+		a->conn.retry_count = 0;
+		post(write ? IB_WR_RDMA_WRITE_WITH_IMM : IB_WR_SEND, 0, 0, 3000);
+		post(IB_WR_RDMA_READ, 8000, 0, 3000);
+		qp_doorbell(a);
+		world_run_for(NSEC_PER_SEC);
+		CHECK(!cq_poll(&a->send.cq));
+		post_recv(0, 3000);
+		settle();
+		SENT(IB_WC_SUCCESS);
+		SENT(IB_WC_SUCCESS);
+		RECEIVED(IB_WC_SUCCESS);
+		CHECK(holds(a_mem, 8000, A_SEED, 0, 3000));
+	}
+}
+
+static enum fate refuse_all(struct packet *packet, u32 number)
+{
+	(void)packet;
+	(void)number;
+	return FATE_REFUSE;
+}
+
+TEST(a_queue_that_stays_shut_ends_the_wait)
+{
+	for (int uc = 0; uc < 2; uc++) {
+		pair(uc ? RXE_UC : RXE_RC);
+		net.filter = refuse_all;
+		post(IB_WR_RDMA_WRITE, 0, 0, 3000);
+		settle();
+		SENT(uc ? IB_WC_SUCCESS : IB_WC_RETRY_EXC_ERR);
+	}
+}
+
+static enum fate refuse_every_third(struct packet *packet, u32 number)
+{
+	(void)packet;
+	return number % 3 == 2 ? FATE_REFUSE : FATE_PASS;
+}
+
+TEST(a_full_queue_loses_no_unreliable_message)
+{
+	for (int ud = 0; ud < 2; ud++) {
+		u32 length = ud ? 100 : 2500;
+
+		pair(ud ? RXE_UD : RXE_UC);
+		net.filter = refuse_every_third;
+		for (u32 i = 0; i < 8; i++) {
+			post_recv(i * 3000, 3000);
+			post(IB_WR_SEND, i, 0, length);
+		}
+		settle();
+		for (u32 i = 0; i < 8; i++) {
+			SENT(IB_WC_SUCCESS);
+			RECEIVED(IB_WC_SUCCESS);
+			CHECK(holds(b_mem, i * 3000 + ud * RXE_GRH_BYTES, A_SEED, i, length));
+		}
+	}
+}
