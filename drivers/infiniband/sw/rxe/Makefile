@@ -13,6 +13,7 @@ rdma_rxe-y := \
 rdma_rxe-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += verbs/odp.o
 
 ccflags-y += -I$(obj)
+ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
 # Each block of compat/probes.c that compiles defines its name in probed.h.
 quiet_cmd_probe = PROBE   $@

@@ -274,14 +274,15 @@ static void send_repair(struct rxe_conn *conn)
 
 /*
  * A copy checks each key as it gets to it. That is too late if an earlier
- * element has left by then, or if the peer has already acted.
+ * element has left by then, or if the peer acts or refuses before any copy.
  */
 static bool buffers_valid(const struct rxe_conn *conn, const struct rxe_send *wqe)
 {
 	struct rxe_cursor data = rxe_send_cursor(conn, wqe, 0);
 	u32 i;
 
-	if (wqe->num_sge == 1 && !rxe_op_fetches(wqe->op) && !conn->local)
+	if (wqe->num_sge == 1 && conn->service == RXE_RC && !conn->local &&
+	    !rxe_op_fetches(wqe->op))
 		return true;
 	for (i = 0; i < wqe->num_sge; i++)
 		if (!rxe_sge_valid(conn->keys, &wqe->sge[i], data.access))

@@ -256,22 +256,26 @@ bool rxe_wire_parse(const u8 *packet, u32 size, struct rxe_burst *burst,
 		    struct rxe_sge *payload)
 {
 	const u8 *at = packet + 4;
-	u8 row, headers, service;
+	u8 opcode, bits, row, headers, service;
 	u32 overhead, word;
 
-	if (size < RXE_BTH_BYTES + RXE_ICRC_BYTES || size % 4 ||
-	    (packet[1] & BTH_VERSION))
+	if (size < RXE_BTH_BYTES + RXE_ICRC_BYTES || size % 4)
+		return false;
+	/* A local sender can splice pages into a packet, and still write to them. */
+	opcode = READ_ONCE(packet[0]);
+	bits = READ_ONCE(packet[1]);
+	if (bits & BTH_VERSION)
 		return false;
 
-	row = row_of(packet[0]);
-	service = packet[0] >> SERVICE_SHIFT;
-	if (packet[0] == OPCODE_CNP)
+	row = row_of(opcode);
+	service = opcode >> SERVICE_SHIFT;
+	if (opcode == OPCODE_CNP)
 		service = RXE_RC;
 	else if (!(operations[row].services & BIT(service)))
 		return false;
 
 	headers = headers_of(row, service);
-	overhead = header_bytes(headers) + (packet[1] >> BTH_PAD_SHIFT & 3) +
+	overhead = header_bytes(headers) + (bits >> BTH_PAD_SHIFT & 3) +
 		   RXE_ICRC_BYTES;
 	if (size < overhead || !payload_allowed(operations[row].op, size - overhead))
 		return false;
@@ -290,7 +294,7 @@ bool rxe_wire_parse(const u8 *packet, u32 size, struct rxe_burst *burst,
 	burst->psn = psn_from(word);
 	if (word & BTH_ACK_REQ)
 		burst->flags |= RXE_ACK_REQ;
-	if ((packet[1] & BTH_SOLICITED) && (burst->flags & RXE_LAST))
+	if ((bits & BTH_SOLICITED) && (burst->flags & RXE_LAST))
 		burst->flags |= RXE_SOLICITED;
 	if (headers)
 		get_extensions(at, burst, headers);

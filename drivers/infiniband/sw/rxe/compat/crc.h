@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel's fastest CRC-32. Where crc32_le() is only a table, the
+ * accelerated code is reached through the crypto API.
+ */
+#ifndef RXE_COMPAT_CRC_H
+#define RXE_COMPAT_CRC_H
+
+#include <crypto/hash.h>
+#include <linux/crc32.h>
+
+#if IS_ENABLED(CONFIG_CRC32_ARCH) || !IS_ENABLED(CONFIG_X86)
+
+static inline struct crypto_shash *rxe_crc_alloc(void)
+{
+	return NULL;
+}
+
+static inline void rxe_crc_free(struct crypto_shash *tfm)
+{
+}
+
+static inline u32 rxe_crc(struct crypto_shash *tfm, u32 crc, const u8 *data,
+			  u32 length)
+{
+	return crc32_le(crc, data, length);
+}
+
+#else
+
+/* Below this, entering the SIMD unit costs more than it saves. */
+#define RXE_CRC_SIMD_BYTES	128
+
+static inline struct crypto_shash *rxe_crc_alloc(void)
+{
+	return crypto_alloc_shash("crc32", 0, 0);
+}
+
+static inline void rxe_crc_free(struct crypto_shash *tfm)
+{
+	crypto_free_shash(tfm);
+}
+
+static inline u32 rxe_crc(struct crypto_shash *tfm, u32 crc, const u8 *data,
+			  u32 length)
+{
+	SHASH_DESC_ON_STACK(desc, tfm);
+	__le32 result;
+
+	if (length < RXE_CRC_SIMD_BYTES)
+		return crc32_le(crc, data, length);
+	desc->tfm = tfm;
+	if (crypto_shash_import(desc, &crc) ||
+	    crypto_shash_finup(desc, data, length, (u8 *)&result))
+		return crc32_le(crc, data, length);
+	return le32_to_cpu(result);
+}
+
+#endif
+#endif

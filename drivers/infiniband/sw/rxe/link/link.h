@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How bursts travel: straight to a QP of the same device, or over UDP. */
+#ifndef RXE_LINK_H
+#define RXE_LINK_H
+
+#include <linux/netdevice.h>
+#include <linux/netfilter.h>
+#include <net/ipv6.h>
+#include "../transport/counters.h"
+#include "../transport/wire.h"
+#include "icrc.h"
+
+#define RXE_NO_VLAN	0xffff
+
+/* A device, as the links see it. */
+struct rxe_port {
+	struct rxe_shared shared;
+	struct net_device *ndev;	/* held for the device's life */
+	u32 mtu;			/* the active RoCE MTU, in bytes */
+};
+
+/*
+ * From where to where, as plain values: a path holds no reference, and works
+ * whenever its source address exists. IPv4 addresses are v4-mapped.
+ */
+struct rxe_path {
+	struct in6_addr source;
+	struct in6_addr dest;
+	const struct net *net;	/* compared, never followed */
+	int ifindex;
+	u32 flow_label;
+	u16 vlan_id;		/* of the netdev that receives */
+	u8 hop_limit;
+	u8 traffic_class;
+	bool ipv4;
+	bool multicast;
+	bool local;		/* it ends on this device, and skips the stack */
+};
+
+/* One of a port's GIDs. Found under RCU, which also keeps its netdev alive. */
+struct rxe_address {
+	struct hlist_node node;
+	struct in6_addr addr;
+	struct net_device *ndev;
+	struct rxe_port *port;
+	struct rxe_listener *listener;
+	struct rcu_head rcu;
+};
+
+struct rxe_route {
+	struct dst_entry *dst;
+	u32 cookie;
+	struct rxe_path path;	/* that it was found for */
+};
+
+/* The UDP transmitter of one side of a QP, under that side's lock. */
+struct rxe_tx {
+	struct rxe_route route;
+	u16 source_port;
+	u16 ip_id;
+	bool active;		/* something has left since this was cleared */
+	bool refused;		/* so nothing leaves until the next flush */
+	rxe_psn_t refused_psn;
+
+	/* The skb being filled. */
+	struct sk_buff *skb;
+	rxe_psn_t psn;
+	u32 segment_size;
+	u16 segments;
+	u16 max_segments;
+	bool reliable;
+	bool checksum;
+	struct rxe_icrc icrc;
+};
+
+/*
+ * The one way up. @path is as the sender sees it. Called under RCU with bottom
+ * halves off; the verdict matters only on the local link.
+ */
+enum rxe_verdict rxe_arrive(struct rxe_port *port, const struct rxe_path *path,
+			    struct rxe_burst *burst);
+
+/* address.c */
+struct rxe_address *rxe_address_add(struct rxe_port *port, struct net_device *ndev,
+				    const struct in6_addr *addr);
+void rxe_address_remove(struct rxe_address *address);
+struct rxe_address *rxe_address_find(const struct rxe_port *port,
+				     const struct net *net, int ifindex,
+				     const struct in6_addr *addr);
+struct rxe_address *rxe_address_of_netdev(const struct net *net, int ifindex);
+u16 rxe_address_vlan(const struct rxe_address *address);
+
+/* listener.c */
+int rxe_listeners_init(void);
+void rxe_listeners_exit(void);
+struct rxe_listener *rxe_listener_get(struct net_device *ndev);
+void rxe_listener_put(struct rxe_listener *listener);
+
+/* local.c */
+void rxe_local_classify(const struct rxe_port *port, struct rxe_path *path);
+enum rxe_verdict rxe_local_send(struct rxe_port *port, const struct rxe_path *path,
+				struct rxe_side *side, struct rxe_burst *burst);
+
+/* route.c */
+struct dst_entry *rxe_route_get(struct rxe_route *route, const struct rxe_port *port,
+				const struct rxe_path *path, u16 source_port);
+void rxe_route_clear(struct rxe_route *route);
+u32 rxe_write_ip_header(const struct rxe_path *path, u8 traffic_class,
+			u32 udp_length, void *header);
+
+/* udp_rx.c */
+unsigned int rxe_udp_hook4(void *priv, struct sk_buff *skb,
+			   const struct nf_hook_state *state);
+unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
+			   const struct nf_hook_state *state);
+int rxe_udp_rx_init(void);
+void rxe_udp_rx_exit(void);
+
+/* udp_tx.c */
+enum rxe_verdict rxe_udp_send(struct rxe_port *port, struct rxe_tx *tx,
+			      const struct rxe_path *path, struct rxe_side *side,
+			      struct rxe_burst *burst);
+bool rxe_udp_flush(struct rxe_port *port, struct rxe_tx *tx, rxe_psn_t *psn);
+bool rxe_udp_transmitting(void);
+
+#endif

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Checks the packets of an skb and joins them into bursts. GSO and GRO merge
+ * by flow and length alone, so each packet stands on its own BTH and ICRC.
+ */
+#include <net/inet_ecn.h>
+#include <net/ip.h>
+#include <net/xfrm.h>
+#include "link.h"
+
+#define MAX_BURST	64
+
+/* One for each CPU, used with bottom halves off. */
+struct receiver {
+	struct rxe_port *port;
+	struct rxe_path path;
+	struct rxe_envelope envelope;
+	struct rxe_icrc icrc;
+	u16 first_id;
+	bool equal_ids;
+	u8 flags;		/* for every burst of the skb */
+
+	struct rxe_burst burst;	/* being collected, if its count is not 0 */
+	struct rxe_sge payloads[MAX_BURST];
+	u8 bounce[RXE_MAX_PACKET];
+};
+
+static struct receiver __percpu *receivers;
+
+int rxe_udp_rx_init(void)
+{
+	receivers = alloc_percpu(struct receiver);
+	return receivers ? 0 : -ENOMEM;
+}
+
+void rxe_udp_rx_exit(void)
+{
+	free_percpu(receivers);
+}
+
+static const u8 *find_in_one(const struct sk_buff *skb, u32 offset, u32 size)
+{
+	const struct skb_shared_info *info = skb_shinfo(skb);
+	int i;
+
+	if (offset < skb_headlen(skb))
+		return offset + size <= skb_headlen(skb) ? skb->data + offset : NULL;
+
+	offset -= skb_headlen(skb);
+	for (i = 0; i < info->nr_frags; i++) {
+		const skb_frag_t *frag = &info->frags[i];
+		const u8 *data;
+
+		if (offset < skb_frag_size(frag)) {
+			data = skb_frag_address_safe(frag);
+			return data && offset + size <= skb_frag_size(frag) ?
+			       data + offset : NULL;
+		}
+		offset -= skb_frag_size(frag);
+	}
+	return NULL;
+}
+
+/* The address of a packet that lies in one piece, as nearly all do. */
+static const u8 *find_packet(const struct sk_buff *skb, u32 offset, u32 size)
+{
+	const struct sk_buff *part;
+
+	if (!skb_has_frag_list(skb) || offset < skb_pagelen(skb))
+		return find_in_one(skb, offset, size);
+
+	offset -= skb_pagelen(skb);
+	skb_walk_frags(skb, part) {
+		if (offset < part->len)
+			return find_in_one(part, offset, size);
+		offset -= part->len;
+	}
+	return NULL;
+}
+
+/* GRO keeps only the first IPv4 ID; the others counted up, or were equal. */
+static bool icrc_holds(struct receiver *rx, u32 index, const u8 *packet, u32 size)
+{
+	u32 icrc = get_unaligned_le32(packet + size - RXE_ICRC_BYTES);
+	u16 counted = rx->first_id + index;
+
+	if (likely(icrc == rxe_icrc_of(&rx->icrc, rx->equal_ids ? rx->first_id : counted,
+				       packet, size)))
+		return true;
+	if (!index || !rx->path.ipv4 ||
+	    icrc != rxe_icrc_of(&rx->icrc, rx->equal_ids ? counted : rx->first_id,
+				packet, size))
+		return false;
+	rx->equal_ids = !rx->equal_ids;
+	return true;
+}
+
+/* With @next for the same side of the same QP, one answer can serve both. */
+static void deliver(struct receiver *rx, const struct rxe_burst *next)
+{
+	struct rxe_burst *burst = &rx->burst;
+
+	if (!burst->count)
+		return;
+	if (next && next->dest_qpn == burst->dest_qpn &&
+	    rxe_op_responds(next->op) == rxe_op_responds(burst->op))
+		burst->flags |= RXE_MORE;
+	burst->flags |= rx->flags;
+	burst->envelope = &rx->envelope;
+	rxe_arrive(rx->port, &rx->path, burst);
+	burst->count = 0;
+}
+
+/* Show a datagram's receiver its own length, not the merged skb's. */
+static void fix_envelope(struct receiver *rx, u32 size)
+{
+	u8 *end = rx->envelope.grh + RXE_GRH_BYTES;
+	struct ipv6hdr *ip6 = (struct ipv6hdr *)end - 1;
+	struct iphdr *ip4 = (struct iphdr *)end - 1;
+
+	size += sizeof(struct udphdr);
+	if (rx->path.ipv4) {
+		ip4->tot_len = htons(sizeof(*ip4) + size);
+		ip_send_check(ip4);
+	} else {
+		ip6->payload_len = htons(size);
+	}
+}
+
+static void receive_packet(struct receiver *rx, const struct sk_buff *skb,
+			   u32 index, u32 offset, u32 size)
+{
+	const u8 *packet = find_packet(skb, offset, size);
+	struct rxe_shared *shared = &rx->port->shared;
+	struct rxe_burst *burst = &rx->burst;
+	struct rxe_burst next;
+	struct rxe_sge payload;
+
+	if (!packet && size <= sizeof(rx->bounce) &&
+	    !skb_copy_bits(skb, offset, rx->bounce, size))
+		packet = rx->bounce;
+	if (!packet || !rxe_wire_parse(packet, size, &next, &payload)) {
+		rxe_count(shared, RXE_CNT_DROP_MALFORMED);
+		return;
+	}
+	if (!icrc_holds(rx, index, packet, size)) {
+		rxe_count(shared, RXE_CNT_DROP_ICRC);
+		return;
+	}
+
+	if (!burst->count || burst->count == MAX_BURST ||
+	    !rxe_wire_extend(burst, &next)) {
+		deliver(rx, &next);
+		*burst = next;
+		burst->data.sge = rx->payloads;
+	}
+	rx->payloads[burst->count - 1] = payload;
+
+	if (burst->service == RXE_UD)
+		fix_envelope(rx, size);
+	if (packet == rx->bounce || burst->service == RXE_UD)
+		deliver(rx, NULL);
+}
+
+/* The skb's data starts at an IP header of @ip_bytes, followed by UDP's. */
+static void receive_skb(struct receiver *rx, const struct sk_buff *skb, u32 ip_bytes)
+{
+	const struct udphdr *udp = (const void *)(skb->data + ip_bytes);
+	struct rxe_shared *shared = &rx->port->shared;
+	u32 offset = ip_bytes + sizeof(*udp);
+	u32 segment = skb->len - offset;
+	u32 index;
+
+	rxe_count(shared, RXE_CNT_RCVD_SKBS);
+	rxe_count_add(shared, RXE_CNT_RCVD_BYTES, segment);
+	if (skb_is_gso(skb))
+		segment = skb_shinfo(skb)->gso_size;
+	else if (ntohs(udp->len) != sizeof(*udp) + segment)
+		segment = 0;
+	if (!segment || ip_bytes != (rx->path.ipv4 ? sizeof(struct iphdr) :
+						     sizeof(struct ipv6hdr))) {
+		rxe_count(shared, RXE_CNT_DROP_MALFORMED);
+		return;
+	}
+
+	memset(rx->envelope.grh, 0, RXE_GRH_BYTES - ip_bytes);
+	memcpy(rx->envelope.grh + RXE_GRH_BYTES - ip_bytes, skb->data, ip_bytes);
+	rxe_icrc_prepare(&rx->icrc, skb->data, rx->path.ipv4);
+	rx->equal_ids = false;
+	for (index = 0; offset < skb->len; index++, offset += segment)
+		receive_packet(rx, skb, index, offset, min(segment, skb->len - offset));
+	rxe_count_add(shared, RXE_CNT_RCVD_PKTS, index);
+	deliver(rx, NULL);
+}
+
+static bool is_roce(struct sk_buff *skb, u32 ip_bytes)
+{
+	return pskb_may_pull(skb, ip_bytes + sizeof(struct udphdr)) &&
+	       ((struct udphdr *)(skb->data + ip_bytes))->dest ==
+	       htons(ROCE_V2_UDP_DPORT);
+}
+
+static unsigned int receive(struct sk_buff *skb, const struct rxe_path *path,
+			    u32 ip_bytes)
+{
+	const struct rxe_address *address;
+	struct receiver *rx;
+
+	/* The sender has delivered its own multicast by the local link. */
+	if (path->multicast && skb->pkt_type == PACKET_LOOPBACK)
+		goto consume;
+	address = path->multicast ?
+		  rxe_address_of_netdev(path->net, path->ifindex) :
+		  rxe_address_find(NULL, path->net, path->ifindex, &path->dest);
+	if (!address)
+		return NF_DROP;
+
+	local_bh_disable();
+	if (unlikely(rxe_udp_transmitting())) {
+		/* A redirect has bypassed the backlog; our locks are held. */
+		rxe_count(&address->port->shared, RXE_CNT_DROP_RECURSION);
+	} else {
+		rx = this_cpu_ptr(receivers);
+		rx->port = address->port;
+		rx->path = *path;
+		rx->envelope.ipv4 = path->ipv4;
+		rx->envelope.vlan_id = rxe_address_vlan(address);
+		rx->first_id = path->ipv4 ? ntohs(ip_hdr(skb)->id) : 0;
+		rx->flags = INET_ECN_is_ce(path->traffic_class) ? RXE_CONGESTED : 0;
+		receive_skb(rx, skb, ip_bytes);
+	}
+	local_bh_enable();
+consume:
+	consume_skb(skb);
+	return NF_STOLEN;
+}
+
+unsigned int rxe_udp_hook4(void *priv, struct sk_buff *skb,
+			   const struct nf_hook_state *state)
+{
+	struct rxe_path path;
+
+	if (ip_hdr(skb)->protocol != IPPROTO_UDP || !is_roce(skb, ip_hdrlen(skb)))
+		return NF_ACCEPT;
+	if (!xfrm4_policy_check(NULL, XFRM_POLICY_IN, skb))
+		return NF_DROP;
+
+	path = (struct rxe_path){
+		.net = state->net,
+		.ifindex = inet_sdif(skb) ?: inet_iif(skb),
+		.traffic_class = ip_hdr(skb)->tos,
+		.ipv4 = true,
+		.multicast = ipv4_is_multicast(ip_hdr(skb)->daddr),
+	};
+	ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &path.source);
+	ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &path.dest);
+	return receive(skb, &path, ip_hdrlen(skb));
+}
+
+#if IS_ENABLED(CONFIG_IPV6)
+unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
+			   const struct nf_hook_state *state)
+{
+	struct rxe_path path;
+
+	if (ipv6_hdr(skb)->nexthdr != IPPROTO_UDP ||
+	    !is_roce(skb, sizeof(struct ipv6hdr)))
+		return NF_ACCEPT;
+
+	path = (struct rxe_path){
+		.source = ipv6_hdr(skb)->saddr,
+		.dest = ipv6_hdr(skb)->daddr,
+		.net = state->net,
+		.ifindex = inet6_sdif(skb) ?: inet6_iif(skb),
+		.traffic_class = ipv6_get_dsfield(ipv6_hdr(skb)),
+		.multicast = ipv6_addr_is_multicast(&ipv6_hdr(skb)->daddr),
+	};
+	/* A v4-mapped address would pass for that IPv4 peer. */
+	if (ipv6_addr_v4mapped(&path.source) || ipv6_addr_v4mapped(&path.dest) ||
+	    !xfrm6_policy_check(NULL, XFRM_POLICY_IN, skb))
+		return NF_DROP;
+	return receive(skb, &path, sizeof(struct ipv6hdr));
+}
+#endif

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Cuts bursts into RoCEv2 packets, many to a UDP GSO skb.
+ *
+ * Payload is copied into the skb and not referenced: its ICRC must stay true
+ * whatever the program does to its buffer, and a deregistered region must not
+ * be read. The CRC follows the copy at once, while the packet is in cache.
+ */
+#include <net/inet_ecn.h>
+#include <net/ip.h>
+#include <net/ip6_checksum.h>
+#include <net/rtnetlink.h>
+#include <net/udp.h>
+#include "link.h"
+
+#define MAX_SEGMENTS	64
+#define MAX_SKB_BYTES	(63 << 10)
+/* Room for messages that the caller says will follow. */
+#define LOOKAHEAD_BYTES	(31 << 10)
+
+static DEFINE_PER_CPU(bool, transmitting);
+
+/* Whether this CPU is inside our own transmission, with a QP locked. */
+bool rxe_udp_transmitting(void)
+{
+	return __this_cpu_read(transmitting);
+}
+
+/*
+ * The ICRC covers the IPv4 ID, and assumes that it counts up as it does in
+ * software segmentation. A NIC may number segments otherwise, so one that
+ * would segment is given single packets, as is any device stacked on one.
+ */
+static bool may_batch(const struct net_device *dev, bool ipv4)
+{
+	if (!ipv4 || !(dev->features & NETIF_F_GSO_UDP_L4) ||
+	    (dev->flags & IFF_LOOPBACK))
+		return true;
+	return dev->rtnl_link_ops && !strcmp(dev->rtnl_link_ops->kind, "veth");
+}
+
+static void refuse(struct rxe_tx *tx, rxe_psn_t psn)
+{
+	tx->refused = true;
+	tx->refused_psn = psn;
+}
+
+static u32 segments_wanted(const struct rxe_burst *burst, u32 index, u32 size)
+{
+	u32 segments = burst->count - index;
+
+	if (burst->flags & RXE_MORE)
+		segments = max(segments, LOOKAHEAD_BYTES / size);
+	return min3(segments, MAX_SKB_BYTES / size, (u32)MAX_SEGMENTS);
+}
+
+static struct sk_buff *alloc_segments(u32 overhead, u32 size, u32 *segments)
+{
+	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
+	struct sk_buff *skb;
+
+	for (; *segments > 1; *segments /= 2) {
+		skb = alloc_skb(overhead + *segments * size, gfp | __GFP_NOMEMALLOC);
+		if (skb)
+			return skb;
+	}
+	return alloc_skb(overhead + size, gfp);
+}
+
+static void put_headers(struct rxe_tx *tx, const struct rxe_burst *burst)
+{
+	const struct rxe_path *path = &tx->route.path;
+	u8 traffic_class = path->traffic_class;
+	struct sk_buff *skb = tx->skb;
+	struct udphdr *udp;
+
+	/* Only RC slows down when marked, and a mark on an ACK goes unheeded. */
+	if (tx->reliable && burst->op != RXE_OP_ACK && burst->op != RXE_OP_CNP &&
+	    !(traffic_class & INET_ECN_MASK))
+		traffic_class |= INET_ECN_ECT_0;
+
+	skb_reset_network_header(skb);
+	skb_put(skb, rxe_write_ip_header(path, traffic_class, 0, skb->data));
+	if (path->ipv4)
+		ip_hdr(skb)->id = htons(tx->ip_id);
+	skb_set_transport_header(skb, skb->len);
+	udp = skb_put(skb, sizeof(*udp));
+	*udp = (struct udphdr){
+		.source = htons(tx->source_port),
+		.dest = htons(ROCE_V2_UDP_DPORT),
+	};
+	rxe_icrc_prepare(&tx->icrc, skb->data, path->ipv4);
+}
+
+/* Start an skb with room for packet @index of @burst, of @size bytes. */
+static bool open_skb(struct rxe_port *port, struct rxe_tx *tx,
+		     const struct rxe_path *path, const struct rxe_burst *burst,
+		     u32 index, u32 size)
+{
+	struct dst_entry *dst = rxe_route_get(&tx->route, port, path, tx->source_port);
+	u32 segments = segments_wanted(burst, index, size);
+	struct net_device *dev = dst ? READ_ONCE(dst->dev) : NULL;
+	u32 headroom;
+
+	tx->psn = psn_add(burst->psn, index);
+	tx->reliable = burst->service == RXE_RC;
+	/* Without carrier, a packet would only start ARP's one-second timer. */
+	if (!dev || !netif_carrier_ok(dev)) {
+		rxe_count(&port->shared, RXE_CNT_SEND_ERR);
+		if (tx->reliable)
+			refuse(tx, tx->psn);
+		return false;
+	}
+
+	if (!may_batch(dev, path->ipv4))
+		segments = 1;
+	headroom = LL_RESERVED_SPACE(dev) + dst->header_len;
+	tx->skb = alloc_segments(headroom + sizeof(struct ipv6hdr) +
+				 sizeof(struct udphdr), size, &segments);
+	if (!tx->skb) {
+		rxe_count(&port->shared, RXE_CNT_SEND_ERR);
+		refuse(tx, tx->psn);
+		return false;
+	}
+
+	skb_reserve(tx->skb, headroom);
+	tx->route.path.hop_limit = path->hop_limit;
+	tx->route.path.flow_label = path->flow_label;
+	/* RoCE needs no UDP checksum, but GRO merges only packets with one. */
+	tx->checksum = burst->count > 1 || (burst->flags & RXE_MORE);
+	tx->segment_size = size;
+	tx->segments = 0;
+	tx->max_segments = segments;
+	put_headers(tx, burst);
+	return true;
+}
+
+static void finish_udp(struct rxe_tx *tx, struct sk_buff *skb)
+{
+	const struct rxe_path *path = &tx->route.path;
+	u32 length = skb->len - skb_transport_offset(skb);
+	struct udphdr *udp = udp_hdr(skb);
+
+	udp->len = htons(length);
+	if (tx->segments > 1) {
+		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
+		skb_shinfo(skb)->gso_size = tx->segment_size;
+		skb_shinfo(skb)->gso_segs = tx->segments;
+	} else if (!tx->checksum) {
+		return;
+	}
+
+	skb->ip_summed = CHECKSUM_PARTIAL;
+	skb->csum_start = skb_transport_header(skb) - skb->head;
+	skb->csum_offset = offsetof(struct udphdr, check);
+	if (path->ipv4)
+		udp->check = ~udp_v4_check(length, ip_hdr(skb)->saddr,
+					   ip_hdr(skb)->daddr, 0);
+	else
+		udp->check = ~udp_v6_check(length, &path->source, &path->dest, 0);
+}
+
+static int output(struct rxe_tx *tx, struct sk_buff *skb)
+{
+	const struct rxe_path *path = &tx->route.path;
+	struct net *net = dev_net(READ_ONCE(tx->route.dst->dev));
+	int result;
+
+	skb_dst_set_noref(skb, tx->route.dst);
+	skb_set_hash(skb, hash_32(tx->source_port ^ ipv6_addr_hash(&path->dest), 32) ?: 1,
+		     PKT_HASH_TYPE_L4);
+
+	__this_cpu_write(transmitting, true);
+	if (IS_ENABLED(CONFIG_IPV6) && !path->ipv4)
+		result = ip6_local_out(net, NULL, skb);
+	else
+		result = ip_local_out(net, NULL, skb);
+	__this_cpu_write(transmitting, false);
+	return result;
+}
+
+static void close_skb(struct rxe_port *port, struct rxe_tx *tx)
+{
+	struct sk_buff *skb = tx->skb;
+	u32 bytes;
+	int result;
+
+	tx->skb = NULL;
+	if (!tx->segments) {
+		consume_skb(skb);
+		return;
+	}
+
+	bytes = skb->len - skb_transport_offset(skb) - sizeof(struct udphdr);
+	finish_udp(tx, skb);
+	result = output(tx, skb);
+	if (likely(!result)) {
+		tx->active = true;
+		rxe_count(&port->shared, RXE_CNT_SENT_SKBS);
+		rxe_count_add(&port->shared, RXE_CNT_SENT_PKTS, tx->segments);
+		rxe_count_add(&port->shared, RXE_CNT_SENT_BYTES, bytes);
+		return;
+	}
+
+	/* After NET_XMIT_CN the skb may have left, and only RC can repeat it. */
+	rxe_count(&port->shared, RXE_CNT_SEND_ERR);
+	if (result == NET_XMIT_CN ? tx->reliable :
+	    result == NET_XMIT_DROP && !tx->route.path.multicast)
+		refuse(tx, tx->psn);
+}
+
+static enum rxe_mem_result append(struct rxe_tx *tx, struct rxe_side *side,
+				  struct rxe_burst *burst, u32 index,
+				  const struct rxe_packet_layout *layout)
+{
+	u8 *packet = skb_tail_pointer(tx->skb);
+	enum rxe_mem_result result;
+
+	result = rxe_wire_build(side, burst, index, layout, packet);
+	if (result != RXE_MEM_OK)
+		return result;
+	put_unaligned_le32(rxe_icrc_of(&tx->icrc, tx->ip_id++, packet, layout->size),
+			   packet + layout->size - RXE_ICRC_BYTES);
+	skb_put(tx->skb, layout->size);
+	tx->segments++;
+	return RXE_MEM_OK;
+}
+
+/* Under RCU, with bottom halves off until the flush. */
+enum rxe_verdict rxe_udp_send(struct rxe_port *port, struct rxe_tx *tx,
+			      const struct rxe_path *path, struct rxe_side *side,
+			      struct rxe_burst *burst)
+{
+	u32 index;
+
+	for (index = 0; index < burst->count; index++) {
+		struct rxe_packet_layout layout;
+		enum rxe_mem_result result;
+
+		/* Segments are of one size, but that the last may be shorter. */
+		rxe_wire_layout(burst, index, &layout);
+		if (tx->skb && layout.size > tx->segment_size)
+			close_skb(port, tx);
+		if (tx->refused ||
+		    (!tx->skb && !open_skb(port, tx, path, burst, index, layout.size)))
+			break;
+
+		result = append(tx, side, burst, index, &layout);
+		if (unlikely(result != RXE_MEM_OK)) {
+			close_skb(port, tx);
+			burst->count = index;
+			return result == RXE_MEM_WAIT ? RXE_WAIT : RXE_BAD_BUFFER;
+		}
+		if (layout.size < tx->segment_size || tx->segments == tx->max_segments)
+			close_skb(port, tx);
+	}
+	return RXE_SENT;
+}
+
+bool rxe_udp_flush(struct rxe_port *port, struct rxe_tx *tx, rxe_psn_t *psn)
+{
+	if (tx->skb)
+		close_skb(port, tx);
+	if (likely(!tx->refused))
+		return true;
+	tx->refused = false;
+	*psn = tx->refused_psn;
+	return false;
+}

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Completion queues. */
+#include "cq.h"
+
+/* Where user space's completion flags differ from the kernel's. */
+#define USER_WC_WITH_INV	BIT(3)
+/* Hardware reports a datagram's IP version here, and UCX depends on it. */
+#define USER_SL_IPV4		2
+
+static void write_user(struct ib_uverbs_wc *slot, const struct ib_qp *ibqp,
+		       const struct rxe_completion *done)
+{
+	const struct rxe_envelope *envelope = done->envelope;
+
+	*slot = (struct ib_uverbs_wc){
+		.wr_id = done->wr_id,
+		.status = done->status,
+		.opcode = done->opcode,
+		.byte_len = done->length,
+		.ex.invalidate_rkey = done->extra,
+		.qp_num = ibqp->qp_num,
+		.src_qp = done->src_qpn,
+		.wc_flags = (done->flags & RXE_IMM ? IB_WC_WITH_IMM : 0) |
+			    (done->flags & RXE_INV ? USER_WC_WITH_INV : 0) |
+			    (envelope ? IB_WC_GRH : 0),
+		.sl = envelope && envelope->ipv4 ? USER_SL_IPV4 : 0,
+		.port_num = RXE_PORT,
+	};
+}
+
+static void write_kernel(struct ib_wc *slot, struct ib_qp *ibqp,
+			 const struct rxe_completion *done)
+{
+	const struct rxe_envelope *envelope = done->envelope;
+
+	*slot = (struct ib_wc){
+		.wr_id = done->wr_id,
+		.status = done->status,
+		.opcode = done->opcode,
+		.byte_len = done->length,
+		.qp = ibqp,
+		.ex.invalidate_rkey = done->extra,
+		.src_qp = done->src_qpn,
+		.wc_flags = (done->flags & RXE_IMM ? IB_WC_WITH_IMM : 0) |
+			    (done->flags & RXE_INV ? IB_WC_WITH_INVALIDATE : 0),
+		.port_num = RXE_PORT,
+	};
+	if (!envelope)
+		return;
+	slot->wc_flags |= IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE;
+	slot->network_hdr_type = envelope->ipv4 ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6;
+	if (envelope->vlan_id != RXE_NO_VLAN) {
+		slot->wc_flags |= IB_WC_WITH_VLAN;
+		slot->vlan_id = envelope->vlan_id;
+	}
+}
+
+/*
+ * The entries that wait. Before rdma-core 55, ibv_end_poll() on an emptied CQ
+ * steps one past the producer. A CQ that is really full was seen with the same
+ * consumer at the last push, so the two can be told apart.
+ */
+static u32 occupancy(struct rxe_cq *cq)
+{
+	u32 consumer = rxe_ring_consumer(&cq->ring);
+	u32 count = (cq->ring.index - consumer) & cq->ring.mask;
+
+	if (unlikely(count == cq->ring.mask && consumer != cq->seen_consumer)) {
+		cq->ring.index++;
+		count = 0;
+	}
+	cq->seen_consumer = consumer;
+	return count;
+}
+
+static void run_handler(struct work_struct *work)
+{
+	struct ib_cq *ibcq = &container_of(work, struct rxe_cq, notify)->ibcq;
+
+	local_bh_disable();
+	ibcq->comp_handler(ibcq, ibcq->cq_context);
+	local_bh_enable();
+}
+
+static void notify(struct rxe_cq *cq, const struct rxe_completion *done)
+{
+	int wanted = IB_CQ_NEXT_COMP;
+
+	if ((done->flags & RXE_SOLICITED) || done->status != IB_WC_SUCCESS)
+		wanted |= IB_CQ_SOLICITED;
+	/* Pairs with req_notify_cq(): it sees the entry, or we see it armed. */
+	smp_mb();
+	if (likely(!(atomic_read(&cq->armed) & wanted)) ||
+	    !atomic_xchg(&cq->armed, 0) || !cq->ibcq.comp_handler)
+		return;
+
+	/* ib_uverbs only wakes a process; a kernel consumer may post. */
+	if (cq->user)
+		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+	else
+		queue_work(rxe_bh_wq, &cq->notify);
+}
+
+/* With bottom halves off. Returns false if the CQ has overflowed. */
+bool rxe_cq_push(struct rxe_cq *cq, struct ib_qp *ibqp,
+		 const struct rxe_completion *done)
+{
+	void *slot;
+
+	spin_lock(&cq->lock);
+	if (unlikely(cq->overflowed || occupancy(cq) >= cq->ibcq.cqe)) {
+		if (!cq->overflowed)
+			rxe_events_raise(&cq->events, IB_EVENT_CQ_ERR);
+		cq->overflowed = true;
+		spin_unlock(&cq->lock);
+		return false;
+	}
+	slot = rxe_ring_slot(&cq->ring, cq->ring.index);
+	if (cq->user)
+		write_user(slot, ibqp, done);
+	else
+		write_kernel(slot, ibqp, done);
+	rxe_ring_set_producer(&cq->ring, ++cq->ring.index);
+	spin_unlock(&cq->lock);
+
+	notify(cq, done);
+	return true;
+}
+
+static int poll_cq(struct ib_cq *ibcq, int wanted, struct ib_wc *wc)
+{
+	struct rxe_cq *cq = to_rxe_cq(ibcq);
+	u32 consumer, producer;
+	unsigned long flags;
+	int count = 0;
+
+	spin_lock_irqsave(&cq->poll_lock, flags);
+	consumer = rxe_ring_consumer(&cq->ring);
+	producer = rxe_ring_producer(&cq->ring);
+	while (count < wanted && ((producer - consumer) & cq->ring.mask))
+		wc[count++] = *(struct ib_wc *)rxe_ring_slot(&cq->ring, consumer++);
+	rxe_ring_set_consumer(&cq->ring, consumer);
+	spin_unlock_irqrestore(&cq->poll_lock, flags);
+	return count;
+}
+
+static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags how)
+{
+	struct rxe_cq *cq = to_rxe_cq(ibcq);
+	unsigned long flags;
+	bool missed;
+
+	/* Fully ordered; pairs with the barrier in notify(). */
+	atomic_fetch_or(how & IB_CQ_SOLICITED_MASK, &cq->armed);
+	if (!(how & IB_CQ_REPORT_MISSED_EVENTS))
+		return 0;
+
+	spin_lock_irqsave(&cq->poll_lock, flags);
+	missed = rxe_ring_producer(&cq->ring) != rxe_ring_consumer(&cq->ring);
+	spin_unlock_irqrestore(&cq->poll_lock, flags);
+	return missed;
+}
+
+static struct rxe_queue *create_ring(struct rxe_ring *ring, int entries,
+				     struct ib_udata *udata)
+{
+	struct rxe_create_cq_resp response;
+	struct rxe_queue *queue;
+	int err;
+
+	if (entries < 1 || entries > RXE_MAX_CQE)
+		return ERR_PTR(-EINVAL);
+	queue = rxe_queue_create(ring, entries,
+				 udata ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc),
+				 udata, &response.mi);
+	if (IS_ERR(queue) || !udata)
+		return queue;
+
+	/* The response to a resize is the same. */
+	err = rxe_respond(udata, &response, sizeof(response));
+	if (err) {
+		rxe_queue_destroy(queue);
+		return ERR_PTR(err);
+	}
+	return queue;
+}
+
+static int capacity(const struct rxe_ring *ring)
+{
+	return min_t(u32, ring->mask, RXE_MAX_CQE);
+}
+
+static void deliver_event(struct rxe_events *events, enum ib_event_type type)
+{
+	struct ib_cq *ibcq = &container_of(events, struct rxe_cq, events)->ibcq;
+	struct ib_event event = {
+		.device = ibcq->device, .element.cq = ibcq, .event = type,
+	};
+
+	if (ibcq->event_handler)
+		ibcq->event_handler(&event, ibcq->cq_context);
+}
+
+static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		     struct rxe_cq_attrs *attrs)
+{
+	struct ib_udata *udata = rxe_cq_udata(attrs);
+	struct rxe_dev *dev = to_rxe_dev(ibcq->device);
+	struct rxe_cq *cq = to_rxe_cq(ibcq);
+	int err;
+
+	if (attr->flags)
+		return -EOPNOTSUPP;
+	err = rxe_quota_take(dev, RXE_QUOTA_CQ);
+	if (err)
+		return err;
+	cq->queue = create_ring(&cq->ring, attr->cqe, udata);
+	if (IS_ERR(cq->queue)) {
+		rxe_quota_give(dev, RXE_QUOTA_CQ);
+		return PTR_ERR(cq->queue);
+	}
+
+	cq->user = udata;
+	ibcq->cqe = capacity(&cq->ring);
+	spin_lock_init(&cq->lock);
+	spin_lock_init(&cq->poll_lock);
+	INIT_WORK(&cq->notify, run_handler);
+	rxe_events_init(&cq->events, deliver_event);
+	return 0;
+}
+
+static int replace_ring(struct rxe_cq *cq, struct rxe_ring *ring, int entries)
+{
+	u32 count = occupancy(cq);
+
+	if (count > entries)
+		return -EINVAL;
+	rxe_ring_move(ring, &cq->ring, cq->ring.index - count, count);
+	ring->index = count;
+	cq->ring = *ring;
+	cq->seen_consumer = 0;
+	cq->ibcq.cqe = capacity(ring);
+	return 0;
+}
+
+static int resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
+{
+	struct rxe_cq *cq = to_rxe_cq(ibcq);
+	struct rxe_queue *queue;
+	struct rxe_ring ring;
+	int err;
+
+	queue = create_ring(&ring, entries, udata);
+	if (IS_ERR(queue))
+		return PTR_ERR(queue);
+
+	spin_lock_bh(&cq->lock);
+	if (cq->user) {
+		err = replace_ring(cq, &ring, entries);
+	} else {
+		spin_lock_irq(&cq->poll_lock);
+		err = replace_ring(cq, &ring, entries);
+		spin_unlock_irq(&cq->poll_lock);
+	}
+	if (!err)
+		swap(queue, cq->queue);
+	spin_unlock_bh(&cq->lock);
+
+	rxe_queue_destroy(queue);
+	return err;
+}
+
+static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	struct rxe_cq *cq = to_rxe_cq(ibcq);
+
+	cancel_work_sync(&cq->notify);
+	rxe_events_stop(&cq->events);
+	rxe_queue_destroy(cq->queue);
+	rxe_quota_give(to_rxe_dev(ibcq->device), RXE_QUOTA_CQ);
+	return 0;
+}
+
+const struct ib_device_ops rxe_cq_ops = {
+	.create_cq = create_cq,
+	.destroy_cq = destroy_cq,
+	.poll_cq = poll_cq,
+	.req_notify_cq = req_notify_cq,
+	.resize_cq = resize_cq,
+	INIT_RDMA_OBJ_SIZE(ib_cq, rxe_cq, ibcq),
+};

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Posting work. A process writes its own entries and only rings the doorbell;
+ * a kernel consumer's requests are written here, in the same format.
+ */
+#include "ah.h"
+#include "qp.h"
+#include "srq.h"
+
+static_assert(sizeof(struct ib_sge) == sizeof(struct rxe_sge));
+
+/* Under the ring's post lock. NULL if it is full. */
+static void *free_slot(const struct rxe_ring *ring)
+{
+	u32 producer = rxe_ring_producer(ring);
+
+	if (((producer + 1) & ring->mask) == rxe_ring_consumer(ring))
+		return NULL;
+	return rxe_ring_slot(ring, producer);
+}
+
+static void publish_slot(const struct rxe_ring *ring)
+{
+	rxe_ring_set_producer(ring, rxe_ring_producer(ring) + 1);
+}
+
+static int write_operands(const struct rxe_qp *qp, const struct ib_send_wr *wr,
+			  struct rxe_send_wr *to)
+{
+	bool datagram = qp->conn.service == RXE_UD;
+
+	switch (wr->opcode) {
+	case IB_WR_SEND:
+	case IB_WR_SEND_WITH_IMM:
+		if (!datagram)
+			return 0;
+		if (!ud_wr(wr)->ah)
+			return -EINVAL;
+		to->wr.ud.remote_qpn = ud_wr(wr)->remote_qpn;
+		to->wr.ud.remote_qkey = ud_wr(wr)->remote_qkey;
+		to->wr.ud.ah_num = to_rxe_ah(ud_wr(wr)->ah)->number;
+		return 0;
+	case IB_WR_SEND_WITH_INV:
+	case IB_WR_LOCAL_INV:
+		return 0;
+	case IB_WR_RDMA_WRITE:
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+	case IB_WR_RDMA_READ:
+		to->wr.rdma.remote_addr = rdma_wr(wr)->remote_addr;
+		to->wr.rdma.rkey = rdma_wr(wr)->rkey;
+		return 0;
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+	case IB_WR_ATOMIC_FETCH_AND_ADD:
+		to->wr.atomic.remote_addr = atomic_wr(wr)->remote_addr;
+		to->wr.atomic.rkey = atomic_wr(wr)->rkey;
+		to->wr.atomic.compare_add = atomic_wr(wr)->compare_add;
+		to->wr.atomic.swap = atomic_wr(wr)->swap;
+		return 0;
+	case IB_WR_REG_MR:
+		/* The region is found again by its key, so no pointer is queued. */
+		to->wr.mw.rkey = to_rxe_mr(reg_wr(wr)->mr)->key.index << RXE_KEY_INDEX_SHIFT |
+				 (reg_wr(wr)->key & RXE_KEY_VARIANT);
+		to->wr.mw.access = reg_wr(wr)->access;
+		return 0;
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+static int write_inline(const struct ib_send_wr *wr, u32 max_inline,
+			struct rxe_dma_info *dma)
+{
+	int i;
+
+	for (i = 0; i < wr->num_sge; i++) {
+		const struct ib_sge *sge = &wr->sg_list[i];
+
+		if (sge->length > max_inline - dma->length)
+			return -EINVAL;
+		memcpy(dma->inline_data + dma->length, (void *)(uintptr_t)sge->addr,
+		       sge->length);
+		dma->length += sge->length;
+	}
+	return 0;
+}
+
+static int write_send(struct rxe_qp *qp, const struct ib_send_wr *wr)
+{
+	const struct rxe_requester *req = &qp->conn.req;
+	struct rxe_send_wqe *slot = free_slot(&req->ring);
+	int err;
+
+	if (!slot)
+		return -ENOMEM;
+	memset(slot, 0, sizeof(*slot));
+	slot->wr.wr_id = wr->wr_id;
+	slot->wr.opcode = wr->opcode;
+	slot->wr.send_flags = wr->send_flags;
+	slot->wr.ex.invalidate_rkey = wr->ex.invalidate_rkey;
+	err = write_operands(qp, wr, &slot->wr);
+	if (err)
+		return err;
+
+	/* Consumers leave the list of a key request uninitialized. */
+	if (wr->opcode == IB_WR_REG_MR || wr->opcode == IB_WR_LOCAL_INV)
+		goto publish;
+	if ((u32)wr->num_sge > req->max_sge)
+		return -EINVAL;
+	if (wr->send_flags & IB_SEND_INLINE) {
+		err = write_inline(wr, req->max_inline, &slot->dma);
+		if (err)
+			return err;
+	} else if (wr->num_sge) {
+		slot->dma.num_sge = wr->num_sge;
+		memcpy(slot->dma.sge, wr->sg_list, wr->num_sge * sizeof(struct ib_sge));
+	}
+publish:
+	publish_slot(&req->ring);
+	return 0;
+}
+
+static int ring_doorbell(struct rxe_qp *qp)
+{
+	struct rxe_requester *req = &qp->conn.req;
+	bool refused = false;
+
+	/* The entries are in the ring already, and a refused one must not run. */
+	if (unlikely(rxe_conn_state(&qp->conn) < IB_QPS_RTS)) {
+		rxe_qp_lock(qp);
+		refused = qp->conn.state < IB_QPS_RTS;
+		if (refused) {
+			rxe_ring_discard(&req->ring);
+			req->cur_index = req->ring.index;
+			req->fresh_index = req->ring.index;
+		}
+		rxe_qp_unlock(qp);
+	}
+	if (refused)
+		return -EINVAL;
+	rxe_task_drive(&qp->requester);
+	return 0;
+}
+
+static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+		     const struct ib_send_wr **bad_wr)
+{
+	struct rxe_qp *qp = to_rxe_qp(ibqp);
+	unsigned long flags;
+	int err = 0;
+
+	*bad_wr = wr;
+	if (qp->conn.user)
+		return wr ? -EOPNOTSUPP : ring_doorbell(qp);
+	if (rxe_conn_state(&qp->conn) < IB_QPS_RTS)
+		return -EINVAL;
+
+	spin_lock_irqsave(&qp->send_post_lock, flags);
+	for (; wr && !err; wr = wr->next) {
+		*bad_wr = wr;
+		err = write_send(qp, wr);
+	}
+	spin_unlock_irqrestore(&qp->send_post_lock, flags);
+	rxe_task_kick(&qp->requester);
+	return err;
+}
+
+static int write_receives(const struct rxe_ring *ring, u32 max_sge, spinlock_t *lock,
+			  const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr)
+{
+	unsigned long flags;
+	int err = 0;
+
+	spin_lock_irqsave(lock, flags);
+	for (; wr; wr = wr->next) {
+		struct rxe_recv_wqe *slot = free_slot(ring);
+
+		if (!slot || (u32)wr->num_sge > max_sge) {
+			err = slot ? -EINVAL : -ENOMEM;
+			*bad_wr = wr;
+			break;
+		}
+		slot->wr_id = wr->wr_id;
+		slot->dma.num_sge = wr->num_sge;
+		if (wr->num_sge)
+			memcpy(slot->dma.sge, wr->sg_list,
+			       wr->num_sge * sizeof(struct ib_sge));
+		publish_slot(ring);
+	}
+	spin_unlock_irqrestore(lock, flags);
+	return err;
+}
+
+static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+		     const struct ib_recv_wr **bad_wr)
+{
+	struct rxe_qp *qp = to_rxe_qp(ibqp);
+	struct rxe_conn *conn = &qp->conn;
+	int err;
+
+	if (conn->user || conn->has_srq || rxe_conn_state(conn) == IB_QPS_RESET) {
+		*bad_wr = wr;
+		return -EINVAL;
+	}
+	err = write_receives(&conn->resp.ring, conn->resp.max_sge, &qp->recv_post_lock,
+			     wr, bad_wr);
+	/* We see the error state, or the flush that follows it sees the entry. */
+	smp_mb();
+	if (unlikely(rxe_conn_state(conn) == IB_QPS_ERR))
+		rxe_task_kick(&qp->responder);
+	return err;
+}
+
+static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+			 const struct ib_recv_wr **bad_wr)
+{
+	struct rxe_srq *srq = to_rxe_srq(ibsrq);
+
+	return write_receives(&srq->ring, srq->max_sge, &srq->post_lock, wr, bad_wr);
+}
+
+const struct ib_device_ops rxe_post_ops = {
+	.post_recv = post_recv,
+	.post_send = post_send,
+	.post_srq_recv = post_srq_recv,
+};

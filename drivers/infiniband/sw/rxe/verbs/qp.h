@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Queue pairs, and the two tasks that run each. */
+#ifndef RXE_QP_H
+#define RXE_QP_H
+
+#include "../transport/conn.h"
+#include "event.h"
+#include "key.h"
+#include "queue.h"
+
+/*
+ * Runs one side of a QP. The lock is held, with bottom halves off, for one
+ * bounded run at a time, and guards the side and all of this.
+ *
+ * Lock order: a requester, any one responder, and then an SRQ, keys or a CQ.
+ */
+struct rxe_task {
+	spinlock_t lock;	/* see above */
+	struct rxe_qp *qp;
+	struct rxe_side *side;
+
+	u32 turn;		/* of the latest thread that took to driving it */
+	bool driven;		/* that thread will run it again */
+	u64 armed_for;		/* when the timer fires; 0: it is not set */
+	struct hrtimer timer;
+	struct work_struct soon;
+	struct work_struct bulk;
+	struct work_struct paging;
+	struct rxe_fault fault;
+	struct rxe_tx tx;
+};
+
+/*
+ * Arrivals find this under RCU, and it outlives the ib_qp by a grace period.
+ * Once it is dead, nothing follows a pointer out of it.
+ */
+struct rxe_qp {
+	struct rcu_head rcu;
+	struct rxe_dev *dev;
+	struct ib_qp *ibqp;
+	bool dead;			/* set under both tasks' locks */
+	struct rxe_path path;		/* of a connected QP; likewise */
+	struct rxe_conn conn;
+	struct rxe_task requester;
+	struct rxe_task responder;
+	struct rxe_keyspace keys;
+	struct rxe_keyspace recv_keys;
+
+	spinlock_t send_post_lock;	/* a kernel producer, from any context */
+	spinlock_t recv_post_lock;	/* likewise */
+	struct rxe_queue *send_queue;
+	struct rxe_queue *recv_queue;
+	struct rxe_events events;
+};
+
+/* The part that ib_core allocates and frees. */
+struct rxe_ibqp {
+	struct ib_qp ibqp;
+	struct rxe_qp *qp;
+	struct ib_qp_attr attr;		/* as last set; under both tasks' locks */
+};
+
+static inline struct rxe_ibqp *to_rxe_ibqp(struct ib_qp *ibqp)
+{
+	return container_of(ibqp, struct rxe_ibqp, ibqp);
+}
+
+static inline struct rxe_qp *to_rxe_qp(struct ib_qp *ibqp)
+{
+	return to_rxe_ibqp(ibqp)->qp;
+}
+
+static inline struct rxe_qp *rxe_conn_qp(struct rxe_conn *conn)
+{
+	return container_of(conn, struct rxe_qp, conn);
+}
+
+static inline void rxe_qp_lock(struct rxe_qp *qp)
+{
+	spin_lock_bh(&qp->requester.lock);
+	spin_lock(&qp->responder.lock);
+}
+
+static inline void rxe_qp_unlock(struct rxe_qp *qp)
+{
+	spin_unlock(&qp->responder.lock);
+	spin_unlock_bh(&qp->requester.lock);
+}
+
+/* task.c */
+void rxe_tasks_init(struct rxe_qp *qp);
+void rxe_task_stop(struct rxe_task *task);
+void rxe_task_drive(struct rxe_task *task);
+void rxe_task_finish(struct rxe_task *task);
+void rxe_task_kick(struct rxe_task *task);
+void rxe_task_follow_up(struct rxe_task *task);
+
+/* arrive.c */
+enum rxe_verdict rxe_qp_arrive(struct rxe_qp *qp, const struct rxe_path *path,
+			       struct rxe_burst *burst);
+
+/* mcast.c */
+enum rxe_verdict rxe_mcast_arrive(struct rxe_dev *dev, const struct rxe_path *path,
+				  struct rxe_burst *burst);
+
+#endif

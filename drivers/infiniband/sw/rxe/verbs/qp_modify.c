@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A QP's attributes and state. All is checked before anything changes. */
+#include "ah.h"
+#include "qp.h"
+
+#define MAX_TIMER_CODE	31
+#define MAX_RETRIES	7
+/* Enough history for a peer that splits one READ into several. */
+#define MIN_REPLIES	16
+
+#define QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | RXE_ACCESS_REMOTE | IB_ACCESS_MW_BIND)
+
+/* What a change needs that can fail to be had. */
+struct prepared {
+	struct rxe_path path;
+	struct rxe_reply *replies;
+	u32 max_replies;
+};
+
+static int check_values(const struct ib_qp_attr *attr, int mask)
+{
+	if ((mask & ~IB_QP_ATTR_STANDARD_BITS) || (mask & IB_QP_ALT_PATH) ||
+	    ((mask & IB_QP_PATH_MIG_STATE) && attr->path_mig_state != IB_MIG_MIGRATED))
+		return -EOPNOTSUPP;
+
+	if (((mask & IB_QP_STATE) && (u32)attr->qp_state > IB_QPS_ERR) ||
+	    ((mask & IB_QP_PORT) && attr->port_num != RXE_PORT) ||
+	    ((mask & IB_QP_PKEY_INDEX) && attr->pkey_index) ||
+	    ((mask & IB_QP_PATH_MTU) &&
+	     (attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096)) ||
+	    ((mask & IB_QP_TIMEOUT) && attr->timeout > MAX_TIMER_CODE) ||
+	    ((mask & IB_QP_MIN_RNR_TIMER) && attr->min_rnr_timer > MAX_TIMER_CODE) ||
+	    ((mask & IB_QP_RETRY_CNT) && attr->retry_cnt > MAX_RETRIES) ||
+	    ((mask & IB_QP_RNR_RETRY) && attr->rnr_retry > MAX_RETRIES) ||
+	    ((mask & IB_QP_DEST_QPN) && attr->dest_qp_num > RXE_MULTICAST_QPN) ||
+	    ((mask & IB_QP_MAX_QP_RD_ATOMIC) && attr->max_rd_atomic > RXE_MAX_FETCHES) ||
+	    ((mask & IB_QP_MAX_DEST_RD_ATOMIC) &&
+	     attr->max_dest_rd_atomic > RXE_MAX_FETCHES))
+		return -EINVAL;
+	return 0;
+}
+
+static int prepare(struct rxe_qp *qp, const struct ib_qp_attr *attr, int mask,
+		   struct prepared *new)
+{
+	if (mask & IB_QP_AV) {
+		int err = rxe_path_resolve(qp->dev, &attr->ah_attr, &new->path);
+
+		if (err)
+			return err;
+		if (new->path.multicast)
+			return -EINVAL;
+	}
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC) {
+		new->max_replies = roundup_pow_of_two(max_t(u32, attr->max_dest_rd_atomic,
+							    MIN_REPLIES));
+		new->replies = kcalloc(new->max_replies, sizeof(*new->replies),
+				       GFP_KERNEL_ACCOUNT);
+		if (!new->replies)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int check_transition(const struct rxe_qp *qp, const struct ib_qp_attr *attr,
+			    int mask, enum ib_qp_state next)
+{
+	enum ib_qp_state state = qp->conn.state;
+
+	if (((mask & IB_QP_CUR_STATE) && attr->cur_qp_state != state) ||
+	    !ib_modify_qp_is_ok(state, next, qp->ibqp->qp_type, mask))
+		return -EINVAL;
+	/* Attributes change in SQD only once it has drained, IBA 10.3.1.5. */
+	if (state == IB_QPS_SQD && qp->conn.req.draining &&
+	    (mask & (IB_QP_AV | IB_QP_MAX_QP_RD_ATOMIC)))
+		return -EINVAL;
+	return 0;
+}
+
+#define KEEP(bit, field) do {			\
+	if (mask & (bit))			\
+		kept->field = attr->field;	\
+} while (0)
+
+static void keep_attributes(struct ib_qp_attr *kept, const struct ib_qp_attr *attr,
+			    int mask)
+{
+	KEEP(IB_QP_ACCESS_FLAGS, qp_access_flags);
+	KEEP(IB_QP_PORT, port_num);
+	KEEP(IB_QP_QKEY, qkey);
+	KEEP(IB_QP_AV, ah_attr);
+	KEEP(IB_QP_PATH_MTU, path_mtu);
+	KEEP(IB_QP_TIMEOUT, timeout);
+	KEEP(IB_QP_RETRY_CNT, retry_cnt);
+	KEEP(IB_QP_RNR_RETRY, rnr_retry);
+	KEEP(IB_QP_MIN_RNR_TIMER, min_rnr_timer);
+	KEEP(IB_QP_MAX_QP_RD_ATOMIC, max_rd_atomic);
+	KEEP(IB_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic);
+	KEEP(IB_QP_DEST_QPN, dest_qp_num);
+	KEEP(IB_QP_EN_SQD_ASYNC_NOTIFY, en_sqd_async_notify);
+	kept->ah_attr.grh.sgid_attr = NULL;
+}
+
+/* The history of a live QP can grow, and keeps what it holds. */
+static void take_replies(struct rxe_conn *conn, struct prepared *new)
+{
+	struct rxe_responder *resp = &conn->resp;
+	u32 age;
+
+	if (conn->state >= IB_QPS_RTR) {
+		if (new->max_replies <= resp->max_replies)
+			return;
+		for (age = 1; age <= resp->max_replies; age++) {
+			u32 number = resp->replies_made - age;
+
+			new->replies[number & (new->max_replies - 1)] =
+				resp->replies[number & (resp->max_replies - 1)];
+		}
+	}
+	swap(resp->replies, new->replies);
+	resp->max_replies = new->max_replies;
+}
+
+static void apply(struct rxe_qp *qp, const struct ib_qp_attr *kept,
+		  const struct ib_qp_attr *attr, int mask, struct prepared *new)
+{
+	struct rxe_conn *conn = &qp->conn;
+
+	conn->access = kept->qp_access_flags & QP_ACCESS;
+	conn->qkey = kept->qkey;
+	conn->timeout = kept->timeout;
+	conn->retry_count = kept->retry_cnt;
+	conn->rnr_retry = kept->rnr_retry;
+	conn->min_rnr_timer = kept->min_rnr_timer;
+	conn->max_fetches = kept->max_rd_atomic ?: 1;
+	conn->dest_qpn = kept->dest_qp_num;
+	conn->report_drained = kept->en_sqd_async_notify;
+
+	if (mask & IB_QP_PATH_MTU)
+		conn->mtu_shift = ilog2(ib_mtu_enum_to_int(attr->path_mtu));
+	if (mask & IB_QP_SQ_PSN)
+		rxe_conn_set_send_psn(conn, attr->sq_psn);
+	if (mask & IB_QP_RQ_PSN)
+		rxe_conn_set_recv_psn(conn, attr->rq_psn);
+	if (new->replies)
+		take_replies(conn, new);
+	if (mask & IB_QP_AV) {
+		u16 port = rdma_get_udp_sport(new->path.flow_label, conn->qpn,
+					      conn->dest_qpn);
+
+		qp->path = new->path;
+		conn->local = new->path.local;
+		qp->requester.tx.source_port = port;
+		qp->responder.tx.source_port = port;
+	}
+}
+
+static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		     struct ib_udata *udata)
+{
+	struct rxe_ibqp *handle = to_rxe_ibqp(ibqp);
+	struct rxe_qp *qp = handle->qp;
+	struct prepared new = {};
+	enum ib_qp_state next;
+	int err;
+
+	err = check_values(attr, mask) ?: prepare(qp, attr, mask, &new);
+	if (err)
+		return err;
+
+	rxe_qp_lock(qp);
+	next = mask & IB_QP_STATE ? attr->qp_state : qp->conn.state;
+	err = check_transition(qp, attr, mask, next);
+	if (!err) {
+		if (next == IB_QPS_RESET)
+			handle->attr = (struct ib_qp_attr){ .cap = handle->attr.cap };
+		else if (qp->conn.state != IB_QPS_SQD)
+			handle->attr.en_sqd_async_notify = 0;
+		keep_attributes(&handle->attr, attr, mask);
+		apply(qp, &handle->attr, attr, mask, &new);
+		rxe_conn_set_state(&qp->conn, next);
+	}
+	rxe_qp_unlock(qp);
+	kfree(new.replies);
+	if (err)
+		return err;
+
+	if (next == IB_QPS_ERR) {
+		rxe_task_finish(&qp->requester);
+		rxe_task_finish(&qp->responder);
+	} else if (next >= IB_QPS_RTS) {
+		rxe_task_drive(&qp->requester);
+	}
+	return 0;
+}
+
+static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		    struct ib_qp_init_attr *init)
+{
+	struct rxe_ibqp *handle = to_rxe_ibqp(ibqp);
+	struct rxe_conn *conn = &handle->qp->conn;
+
+	rxe_qp_lock(handle->qp);
+	*attr = handle->attr;
+	attr->qp_state = conn->state;
+	attr->cur_qp_state = conn->state;
+	attr->sq_draining = conn->state == IB_QPS_SQD && conn->req.draining;
+	attr->sq_psn = psn_value(conn->req.high);
+	attr->rq_psn = psn_value(conn->resp.psn);
+	rxe_qp_unlock(handle->qp);
+
+	*init = (struct ib_qp_init_attr){
+		.qp_context = ibqp->qp_context,
+		.send_cq = ibqp->send_cq,
+		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
+		.cap = attr->cap,
+		.sq_sig_type = conn->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = ibqp->qp_type,
+		.port_num = RXE_PORT,
+	};
+	return 0;
+}
+
+const struct ib_device_ops rxe_qp_modify_ops = {
+	.modify_qp = modify_qp,
+	.query_qp = query_qp,
+};

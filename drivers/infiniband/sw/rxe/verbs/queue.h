@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The memory behind a ring, and its mapping into a process. */
+#ifndef RXE_QUEUE_H
+#define RXE_QUEUE_H
+
+#include "../transport/ring.h"
+#include "device.h"
+
+struct rxe_queue {
+	struct rdma_user_mmap_entry entry;
+	struct rxe_queue_buf *buf;
+	size_t size;
+	bool user;
+};
+
+struct rxe_queue *rxe_queue_create(struct rxe_ring *ring, u32 entries,
+				   u32 entry_bytes, struct ib_udata *udata,
+				   struct mminfo *where);
+void rxe_queue_destroy(struct rxe_queue *queue);
+void rxe_ring_move(struct rxe_ring *to, const struct rxe_ring *from, u32 first,
+		   u32 count);
+
+/* A receive queue with at least the room asked for; *@max_sge may grow. */
+struct rxe_queue *rxe_recv_queue_create(struct rxe_ring *ring, u32 entries,
+					u32 *max_sge, struct ib_udata *udata,
+					struct mminfo *where);
+
+#endif

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Shared receive queues. */
+#include "srq.h"
+
+/* With bottom halves off. */
+bool rxe_srq_take(struct rxe_srq *srq, struct rxe_recv *wqe)
+{
+	bool taken;
+
+	spin_lock(&srq->lock);
+	taken = rxe_recv_take(&srq->ring, srq->max_sge, wqe);
+	if (taken && srq->limit && rxe_ring_pending(&srq->ring) < srq->limit) {
+		srq->limit = 0;
+		rxe_events_raise(&srq->events, IB_EVENT_SRQ_LIMIT_REACHED);
+	}
+	spin_unlock(&srq->lock);
+	return taken;
+}
+
+static u32 capacity(const struct rxe_ring *ring)
+{
+	return min_t(u32, ring->mask, RXE_MAX_WR);
+}
+
+static void deliver_event(struct rxe_events *events, enum ib_event_type type)
+{
+	struct ib_srq *ibsrq = &container_of(events, struct rxe_srq, events)->ibsrq;
+	struct ib_event event = {
+		.device = ibsrq->device, .element.srq = ibsrq, .event = type,
+	};
+
+	if (ibsrq->event_handler)
+		ibsrq->event_handler(&event, ibsrq->srq_context);
+}
+
+static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
+{
+	struct rxe_srq *srq = to_rxe_srq(ibsrq);
+
+	rxe_events_stop(&srq->events);
+	rxe_queue_destroy(srq->queue);
+	rxe_quota_give(to_rxe_dev(ibsrq->device), RXE_QUOTA_SRQ);
+	return 0;
+}
+
+static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
+		      struct ib_udata *udata)
+{
+	struct rxe_create_srq_resp response = {};
+	struct rxe_srq *srq = to_rxe_srq(ibsrq);
+	struct ib_srq_attr *attr = &init->attr;
+	int err;
+
+	if (init->srq_type != IB_SRQT_BASIC)
+		return -EOPNOTSUPP;
+	if (!attr->max_wr || attr->max_wr > RXE_MAX_WR || attr->max_sge > RXE_MAX_SGE)
+		return -EINVAL;
+	err = rxe_quota_take(to_rxe_dev(ibsrq->device), RXE_QUOTA_SRQ);
+	if (err)
+		return err;
+
+	spin_lock_init(&srq->lock);
+	spin_lock_init(&srq->post_lock);
+	rxe_events_init(&srq->events, deliver_event);
+	srq->max_sge = attr->max_sge;
+	srq->queue = rxe_recv_queue_create(&srq->ring, attr->max_wr, &srq->max_sge,
+					   udata, &response.mi);
+	err = PTR_ERR_OR_ZERO(srq->queue);
+	if (!err && udata)
+		err = rxe_respond(udata, &response, sizeof(response));
+	if (err) {
+		destroy_srq(ibsrq, udata);
+		return err;
+	}
+	attr->max_wr = capacity(&srq->ring);
+	attr->max_sge = srq->max_sge;
+	return 0;
+}
+
+/* The provider is told of the new ring through a pointer in its command. */
+static struct rxe_queue *create_resized(struct rxe_srq *srq, struct rxe_ring *ring,
+					u32 entries, struct ib_udata *udata)
+{
+	struct rxe_modify_srq_cmd command;
+	u32 max_sge = srq->max_sge;
+	struct rxe_queue *queue;
+	struct mminfo where;
+
+	if (!entries || entries > RXE_MAX_WR || (udata && udata->inlen < sizeof(command)))
+		return ERR_PTR(-EINVAL);
+	queue = rxe_recv_queue_create(ring, entries, &max_sge, udata, &where);
+	if (IS_ERR(queue) || !udata)
+		return queue;
+
+	if (ib_copy_from_udata(&command, udata, sizeof(command)) ||
+	    copy_to_user(u64_to_user_ptr(command.mmap_info_addr), &where,
+			 sizeof(where))) {
+		rxe_queue_destroy(queue);
+		return ERR_PTR(-EFAULT);
+	}
+	return queue;
+}
+
+static int replace_ring(struct rxe_srq *srq, struct rxe_ring *ring, u32 entries)
+{
+	u32 count = rxe_ring_pending(&srq->ring);
+
+	if (count > entries)
+		return -EINVAL;
+	rxe_ring_move(ring, &srq->ring, srq->ring.index, count);
+	srq->ring = *ring;
+	return 0;
+}
+
+static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
+		      enum ib_srq_attr_mask mask, struct ib_udata *udata)
+{
+	struct rxe_srq *srq = to_rxe_srq(ibsrq);
+	struct rxe_queue *queue = NULL;
+	struct rxe_ring ring;
+	int err = 0;
+	u32 limit;
+
+	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
+		return -EOPNOTSUPP;
+	if (mask & IB_SRQ_MAX_WR) {
+		queue = create_resized(srq, &ring, attr->max_wr, udata);
+		if (IS_ERR(queue))
+			return PTR_ERR(queue);
+	}
+
+	spin_lock_bh(&srq->lock);
+	limit = mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->limit;
+	if (limit > capacity(queue ? &ring : &srq->ring)) {
+		err = -EINVAL;
+	} else if (queue && udata) {
+		err = replace_ring(srq, &ring, attr->max_wr);
+	} else if (queue) {
+		spin_lock_irq(&srq->post_lock);
+		err = replace_ring(srq, &ring, attr->max_wr);
+		spin_unlock_irq(&srq->post_lock);
+	}
+	if (!err)
+		srq->limit = limit;
+	if (!err && queue)
+		swap(queue, srq->queue);
+	spin_unlock_bh(&srq->lock);
+
+	rxe_queue_destroy(queue);
+	return err;
+}
+
+static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+{
+	struct rxe_srq *srq = to_rxe_srq(ibsrq);
+
+	spin_lock_bh(&srq->lock);
+	attr->max_wr = capacity(&srq->ring);
+	attr->max_sge = srq->max_sge;
+	attr->srq_limit = srq->limit;
+	spin_unlock_bh(&srq->lock);
+	return 0;
+}
+
+const struct ib_device_ops rxe_srq_ops = {
+	.create_srq = create_srq,
+	.destroy_srq = destroy_srq,
+	.modify_srq = modify_srq,
+	.query_srq = query_srq,
+	INIT_RDMA_OBJ_SIZE(ib_srq, rxe_srq, ibsrq),
+};

@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Who runs the transport, and when; and the link, clock and completions that
+ * it is given.
+ *
+ * A doorbell runs the requester in the caller, and an arrival runs its side in
+ * the softirq that brought it. Both have a budget, past which a worker goes on.
+ */
+#include "ah.h"
+#include "cq.h"
+#include "qp.h"
+#include "srq.h"
+
+/* A worker would compete with programs that spin on their CQs. */
+#define DRIVE_MS	10
+/* The runs that a caller who cannot sleep makes in a row. */
+#define ATOMIC_RUNS	4
+
+static struct rxe_task *task_of(struct rxe_side *side)
+{
+	struct rxe_qp *qp = rxe_conn_qp(side->conn);
+
+	return side == &qp->conn.req.side ? &qp->requester : &qp->responder;
+}
+
+static bool run(struct rxe_task *task)
+{
+	struct rxe_qp *qp = task->qp;
+
+	lockdep_assert_held(&task->lock);
+	if (unlikely(qp->dead))
+		return false;
+	return task == &qp->requester ? rxe_requester_run(&qp->conn) :
+					rxe_responder_run(&qp->conn);
+}
+
+static void lock_task(struct rxe_task *task)
+{
+	rcu_read_lock();
+	spin_lock_bh(&task->lock);
+}
+
+static void unlock_task(struct rxe_task *task)
+{
+	spin_unlock_bh(&task->lock);
+	rcu_read_unlock();
+}
+
+/*
+ * Run a task from a context that can sleep. Softirqs run between two runs, so
+ * after sending on the wire it looks once more: the answer may be in already.
+ * If a second thread starts, the first leaves the work to it.
+ */
+void rxe_task_drive(struct rxe_task *task)
+{
+	unsigned long deadline = jiffies + msecs_to_jiffies(DRIVE_MS);
+	bool again;
+	u32 turn;
+
+	lock_task(task);
+	turn = ++task->turn;
+	do {
+		task->tx.active = false;
+		again = run(task) || task->tx.active;
+		if (again && time_after(jiffies, deadline)) {
+			queue_work(rxe_wq, &task->bulk);
+			again = false;
+		}
+		task->driven = again;
+		unlock_task(task);
+		if (!again)
+			return;
+		cond_resched();
+		lock_task(task);
+	} while (task->turn == turn);
+	unlock_task(task);
+}
+
+/* Run a task that is flushing until it has done, however long that takes. */
+void rxe_task_finish(struct rxe_task *task)
+{
+	/* A program that keeps posting must not keep us here. */
+	u32 runs = 2 * RXE_MAX_WR / (RXE_RUN_BYTES_LOCAL / RXE_MIN_COST) + 1;
+	bool again;
+
+	do {
+		lock_task(task);
+		again = run(task);
+		if (again && !--runs)
+			queue_work(rxe_wq, &task->bulk);
+		unlock_task(task);
+		cond_resched();
+	} while (again && runs);
+}
+
+/* Something has changed: act on it, with the task locked and under RCU. */
+void rxe_task_follow_up(struct rxe_task *task)
+{
+	int runs = ATOMIC_RUNS;
+
+	/* The thread that drives a responder must not hold up its ACKs. */
+	if (task->driven && task == &task->qp->requester)
+		return;
+	while (run(task)) {
+		if (!--runs || task->qp->conn.local) {
+			queue_work(rxe_wq, &task->bulk);
+			return;
+		}
+	}
+}
+
+/* From any context. */
+void rxe_task_kick(struct rxe_task *task)
+{
+	if (irqs_disabled()) {
+		queue_work(rxe_bh_wq, &task->soon);
+		return;
+	}
+	lock_task(task);
+	rxe_task_follow_up(task);
+	unlock_task(task);
+}
+
+static void soon_work(struct work_struct *work)
+{
+	rxe_task_kick(container_of(work, struct rxe_task, soon));
+}
+
+static void bulk_work(struct work_struct *work)
+{
+	rxe_task_drive(container_of(work, struct rxe_task, bulk));
+}
+
+static enum hrtimer_restart timer_fired(struct hrtimer *timer)
+{
+	struct rxe_task *task = container_of(timer, struct rxe_task, timer);
+
+	lock_task(task);
+	task->armed_for = 0;
+	rxe_task_follow_up(task);
+	unlock_task(task);
+	return HRTIMER_NORESTART;
+}
+
+static void paging_work(struct work_struct *work)
+{
+	struct rxe_task *task = container_of(work, struct rxe_task, paging);
+	int err = 0;
+
+	/* While it is pending, nobody else writes the fault. */
+	if (IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING))
+		err = rxe_odp_resolve(task->qp->dev, &task->fault);
+	lock_task(task);
+	task->fault.state = err ? RXE_FAULT_FAILED : RXE_FAULT_NONE;
+	unlock_task(task);
+	rxe_task_drive(task);
+}
+
+int rxe_side_fault(struct rxe_side *side, const struct rxe_fault *fault)
+{
+	struct rxe_task *task = task_of(side);
+	struct rxe_fault *last = &task->fault;
+
+	if (last->state == RXE_FAULT_PENDING)
+		return -EAGAIN;
+	if (last->state == RXE_FAULT_FAILED && last->key == fault->key &&
+	    last->write == fault->write &&
+	    !((last->address ^ fault->address) & PAGE_MASK)) {
+		last->state = RXE_FAULT_NONE;
+		return -EFAULT;
+	}
+	*last = *fault;
+	last->state = RXE_FAULT_PENDING;
+	/* A fault allocates, so it has no place on a queue that serves reclaim. */
+	queue_work(system_unbound_wq, &task->paging);
+	return -EAGAIN;
+}
+
+static void init_task_of(struct rxe_qp *qp, struct rxe_task *task, struct rxe_side *side)
+{
+	task->qp = qp;
+	task->side = side;
+	task->tx.ip_id = get_random_u16();
+	hrtimer_setup(&task->timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
+	INIT_WORK(&task->soon, soon_work);
+	INIT_WORK(&task->bulk, bulk_work);
+	INIT_WORK(&task->paging, paging_work);
+}
+
+void rxe_tasks_init(struct rxe_qp *qp)
+{
+	/* Two calls, so that lockdep has two classes to keep in order. */
+	spin_lock_init(&qp->requester.lock);
+	spin_lock_init(&qp->responder.lock);
+	init_task_of(qp, &qp->requester, &qp->conn.req.side);
+	init_task_of(qp, &qp->responder, &qp->conn.resp.side);
+}
+
+/* The QP is dead, so nothing schedules the task again. */
+void rxe_task_stop(struct rxe_task *task)
+{
+	hrtimer_cancel(&task->timer);
+	cancel_work_sync(&task->paging);
+	cancel_work_sync(&task->soon);
+	cancel_work_sync(&task->bulk);
+	rxe_route_clear(&task->tx.route);
+}
+
+u64 rxe_env_now(void)
+{
+	return ktime_get_ns();
+}
+
+void rxe_env_wake(struct rxe_side *side)
+{
+	queue_work(rxe_bh_wq, &task_of(side)->soon);
+}
+
+/* Deadlines mostly move later, which costs nothing here. */
+void rxe_env_wake_at(struct rxe_side *side, u64 when)
+{
+	struct rxe_task *task = task_of(side);
+
+	if (task->armed_for && task->armed_for <= when)
+		return;
+	task->armed_for = when;
+	hrtimer_start(&task->timer, ns_to_ktime(when), HRTIMER_MODE_ABS_SOFT);
+}
+
+static noinline enum rxe_verdict send_datagram(struct rxe_task *task,
+					       struct rxe_burst *burst)
+{
+	struct rxe_dev *dev = task->qp->dev;
+	const struct rxe_destination *to = xa_load(&dev->ahs, burst->ah);
+	const struct rxe_path *path;
+	enum rxe_verdict verdict;
+
+	if (!to || to->pd != task->qp->keys.pd) {
+		burst->count = 0;
+		return RXE_BAD_AH;
+	}
+	if (burst->length > READ_ONCE(dev->port.mtu)) {
+		burst->count = 0;
+		return RXE_TOO_LONG;
+	}
+
+	path = &to->path;
+	if (path->local || path->multicast) {
+		verdict = rxe_local_send(&dev->port, path, task->side, burst);
+		if (path->local || verdict >= RXE_WAIT ||
+		    path->ipv4 != ipv6_addr_v4mapped(&path->source))
+			return verdict;
+	}
+	task->tx.source_port = rdma_get_udp_sport(path->flow_label, burst->src_qpn,
+						  burst->dest_qpn);
+	return rxe_udp_send(&dev->port, &task->tx, path, task->side, burst);
+}
+
+enum rxe_verdict rxe_env_send(struct rxe_side *side, struct rxe_burst *burst)
+{
+	struct rxe_task *task = task_of(side);
+	struct rxe_qp *qp = task->qp;
+
+	if (burst->service == RXE_UD)
+		return send_datagram(task, burst);
+	/* A responder sends only in answer to the wire. */
+	if (qp->path.local && task == &qp->requester)
+		return rxe_local_send(&qp->dev->port, &qp->path, side, burst);
+	return rxe_udp_send(&qp->dev->port, &task->tx, &qp->path, side, burst);
+}
+
+bool rxe_env_flush(struct rxe_side *side, rxe_psn_t *psn)
+{
+	struct rxe_task *task = task_of(side);
+
+	return rxe_udp_flush(&task->qp->dev->port, &task->tx, psn);
+}
+
+bool rxe_env_complete(struct rxe_side *side, const struct rxe_completion *done)
+{
+	struct ib_qp *ibqp = rxe_conn_qp(side->conn)->ibqp;
+	struct ib_cq *cq = side == &side->conn->req.side ? ibqp->send_cq : ibqp->recv_cq;
+
+	return rxe_cq_push(to_rxe_cq(cq), ibqp, done);
+}
+
+void rxe_env_event(struct rxe_conn *conn, enum ib_event_type event)
+{
+	rxe_events_raise(&rxe_conn_qp(conn)->events, event);
+}
+
+bool rxe_env_take_shared(struct rxe_conn *conn, struct rxe_recv *wqe)
+{
+	return rxe_srq_take(to_rxe_srq(rxe_conn_qp(conn)->ibqp->srq), wqe);
+}
