@@ -50,6 +50,9 @@ static struct ibv_wc send_one(struct pair p, __u32 len)
 	return expect_datagram(p.b, 0, p.a, &wr);
 }
 
+/* For unicast, ib_core replaces the hop limit asked for with the route's. */
+#define ROUTE_HOP_LIMIT IPDEFTTL
+
 static void check_ipv4(const __u8 *grh, __u32 len, const struct ibv_global_route *route)
 {
 	static const __u8 zeros[GRH_LEN - sizeof(struct iphdr)];
@@ -62,7 +65,7 @@ static void check_ipv4(const __u8 *grh, __u32 len, const struct ibv_global_route
 	CHECK_EQ(ip.version, 4);
 	CHECK_EQ(ip.ihl, 5);
 	CHECK_EQ(ip.protocol, IPPROTO_UDP);
-	CHECK_EQ(ip.ttl, route->hop_limit);
+	CHECK_EQ(ip.ttl, ROUTE_HOP_LIMIT);
 	CHECK_EQ(IPTOS_DSCP(ip.tos), route->traffic_class);
 	CHECK_EQ(ntohs(ip.tot_len), sizeof(ip) + HEADERS_LEN + len);
 	CHECK(!memcmp(&ip.saddr, dev_a.gid.raw + 12, 4));
@@ -81,7 +84,7 @@ static void check_ipv6(const __u8 *grh, __u32 len, const struct ibv_global_route
 	CHECK_EQ(IPTOS_DSCP(ntohl(ip.ip6_flow) >> 20), route->traffic_class);
 	CHECK_EQ(ntohl(ip.ip6_flow) & 0xfffff, route->flow_label);
 	CHECK_EQ(ip.ip6_nxt, IPPROTO_UDP);
-	CHECK_EQ(ip.ip6_hlim, route->hop_limit);
+	CHECK_EQ(ip.ip6_hlim, ROUTE_HOP_LIMIT);
 	CHECK_EQ(ntohs(ip.ip6_plen), HEADERS_LEN + len);
 	CHECK(!memcmp(&ip.ip6_src, &dev_a.gid, 16));
 	CHECK(!memcmp(&ip.ip6_dst, &dev_b.gid, 16));
