@@ -39,6 +39,7 @@ static bool may_batch(const struct net_device *dev, bool ipv4)
 	return dev->rtnl_link_ops && !strcmp(dev->rtnl_link_ops->kind, "veth");
 }
 
+/* Never for multicast: the members on this device have their copies. */
 static void refuse(struct rxe_tx *tx, rxe_psn_t psn)
 {
 	tx->refused = true;
@@ -119,7 +120,8 @@ static bool open_skb(struct rxe_port *port, struct rxe_tx *tx,
 				 sizeof(struct udphdr), size, &segments);
 	if (!tx->skb) {
 		rxe_count(&port->shared, RXE_CNT_SEND_ERR);
-		refuse(tx, tx->psn);
+		if (!path->multicast)
+			refuse(tx, tx->psn);
 		return false;
 	}
 

@@ -67,6 +67,17 @@ static void fail_for(struct rxe_conn *conn, u32 index, enum rxe_verdict verdict)
 		rxe_fail_entry(conn, index, IB_WC_LOC_LEN_ERR);
 }
 
+static bool buffers_valid(const struct rxe_conn *conn, const struct rxe_send *wqe)
+{
+	u32 access = rxe_send_cursor(conn, wqe, 0).access;
+	u32 i;
+
+	for (i = 0; i < wqe->num_sge; i++)
+		if (!rxe_sge_valid(conn->keys, &wqe->sge[i], access))
+			return false;
+	return true;
+}
+
 /* An atomic runs once, even if the buffer for its result is paged out. */
 static enum rxe_verdict send_local_atomic(struct rxe_requester *req,
 					  struct rxe_burst *burst)
@@ -112,6 +123,9 @@ static u32 send_local(struct rxe_conn *conn, const struct rxe_send *wqe,
 		return max_t(u32, burst.length, RXE_MIN_COST);
 	}
 
+	/* The peer may have refused before a copy could find our own fault. */
+	if (verdict < RXE_WAIT && !buffers_valid(conn, wqe))
+		verdict = RXE_BAD_BUFFER;
 	if (verdict == RXE_REFUSED)
 		rxe_refused(conn, req->next, burst.syndrome);
 	else if (verdict == RXE_LOST)
@@ -274,20 +288,12 @@ static void send_repair(struct rxe_conn *conn)
 
 /*
  * A copy checks each key as it gets to it. That is too late if an earlier
- * element has left by then, or if the peer acts or refuses before any copy.
+ * element has left by then, if the peer acts first, or if a message that is
+ * dropped uncopied still succeeds.
  */
-static bool buffers_valid(const struct rxe_conn *conn, const struct rxe_send *wqe)
+static bool needs_early_check(const struct rxe_conn *conn, const struct rxe_send *wqe)
 {
-	struct rxe_cursor data = rxe_send_cursor(conn, wqe, 0);
-	u32 i;
-
-	if (wqe->num_sge == 1 && conn->service == RXE_RC && !conn->local &&
-	    !rxe_op_fetches(wqe->op))
-		return true;
-	for (i = 0; i < wqe->num_sge; i++)
-		if (!rxe_sge_valid(conn->keys, &wqe->sge[i], data.access))
-			return false;
-	return true;
+	return wqe->num_sge > 1 || conn->service != RXE_RC || rxe_op_fetches(wqe->op);
 }
 
 static bool must_wait(const struct rxe_conn *conn, const struct rxe_send *wqe)
@@ -317,7 +323,8 @@ static bool start_entry(struct rxe_conn *conn, const struct rxe_send *wqe)
 
 	if (status == IB_WC_SUCCESS && wqe->op == RXE_OP_NONE)
 		status = rxe_env_change_key(conn->keys, &wqe->key);
-	else if (status == IB_WC_SUCCESS && !buffers_valid(conn, wqe))
+	else if (status == IB_WC_SUCCESS && needs_early_check(conn, wqe) &&
+		 !buffers_valid(conn, wqe))
 		status = IB_WC_LOC_PROT_ERR;
 	if (status != IB_WC_SUCCESS)
 		rxe_fail_entry(conn, req->cur_index, status);
@@ -435,7 +442,7 @@ static bool run_wire(struct rxe_conn *conn)
 
 	if (!rxe_env_flush(&req->side, &refused)) {
 		rxe_recovery_refused(conn, refused);
-		more = more && !req->recovery.resume_at;
+		more = !req->recovery.resume_at;
 	} else if (conn->service != RXE_RC && req->acked != req->next) {
 		req->recovery.pauses = 0;
 	}

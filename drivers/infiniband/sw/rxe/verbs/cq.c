@@ -229,43 +229,38 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	return 0;
 }
 
-static int replace_ring(struct rxe_cq *cq, struct rxe_ring *ring, int entries)
+/* On success, *@queue becomes the old one. */
+static int move_entries(struct rxe_cq *cq, struct rxe_move *move, struct rxe_queue **queue)
 {
-	u32 count = occupancy(cq);
+	u32 count;
+	int err;
 
-	if (count > entries)
-		return -EINVAL;
-	rxe_ring_move(ring, &cq->ring, cq->ring.index - count, count);
-	ring->index = count;
-	cq->ring = *ring;
-	cq->seen_consumer = 0;
-	cq->ibcq.cqe = capacity(ring);
-	return 0;
+	spin_lock_bh(&cq->lock);
+	spin_lock_irq(&cq->poll_lock);
+	count = occupancy(cq);
+	err = rxe_ring_move(move, &cq->ring, cq->ring.index - count, count);
+	if (!err) {
+		cq->seen_consumer = (cq->ring.index - count) & cq->ring.mask;
+		cq->ibcq.cqe = capacity(&cq->ring);
+		swap(*queue, cq->queue);
+	}
+	spin_unlock_irq(&cq->poll_lock);
+	spin_unlock_bh(&cq->lock);
+	return err;
 }
 
 static int resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
 {
-	struct rxe_cq *cq = to_rxe_cq(ibcq);
-	struct rxe_queue *queue;
-	struct rxe_ring ring;
+	struct rxe_move move = { .entries = entries };
+	struct rxe_queue *queue = create_ring(&move.ring, entries, udata);
 	int err;
 
-	queue = create_ring(&ring, entries, udata);
 	if (IS_ERR(queue))
 		return PTR_ERR(queue);
-
-	spin_lock_bh(&cq->lock);
-	if (cq->user) {
-		err = replace_ring(cq, &ring, entries);
-	} else {
-		spin_lock_irq(&cq->poll_lock);
-		err = replace_ring(cq, &ring, entries);
-		spin_unlock_irq(&cq->poll_lock);
-	}
-	if (!err)
-		swap(queue, cq->queue);
-	spin_unlock_bh(&cq->lock);
-
+	do {
+		cond_resched();
+		err = move_entries(to_rxe_cq(ibcq), &move, &queue);
+	} while (err == -EAGAIN && !fatal_signal_pending(current));
 	rxe_queue_destroy(queue);
 	return err;
 }
@@ -275,6 +270,9 @@ static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	struct rxe_cq *cq = to_rxe_cq(ibcq);
 
 	cancel_work_sync(&cq->notify);
+	/* ib_free_cq() has cancelled this, but our handler may have run since. */
+	if (ibcq->poll_ctx == IB_POLL_WORKQUEUE || ibcq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
+		cancel_work_sync(&ibcq->work);
 	rxe_events_stop(&cq->events);
 	rxe_queue_destroy(cq->queue);
 	rxe_quota_give(to_rxe_dev(ibcq->device), RXE_QUOTA_CQ);

@@ -4,13 +4,16 @@
 #include <net/addrconf.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
-#include "key.h"
+#include "qp.h"
 
 #define ABI_VERSION		2
 #define VENDOR_ID		0xffffff
 /* IPv6, UDP, the longest headers that carry payload, and the ICRC. */
 #define PACKET_OVERHEAD		80
 #define ACK_DELAY		12	/* 4.096 us * 2^12: 17 ms */
+
+static LIST_HEAD(devices);
+static DEFINE_MUTEX(devices_lock);
 
 static void describe_paging(struct ib_odp_caps *caps)
 {
@@ -56,7 +59,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_res_rd_atom = RXE_MAX_FETCHES * RXE_MAX_OBJECTS,
 		.atomic_cap = IB_ATOMIC_HCA,
 		.max_mcast_grp = RXE_MAX_MEMBERSHIPS,
-		.max_mcast_qp_attach = RXE_MAX_MEMBERSHIPS,
+		.max_mcast_qp_attach = RXE_MAX_GROUP_MEMBERS,
 		.max_total_mcast_qp_attach = RXE_MAX_MEMBERSHIPS,
 		.max_srq = RXE_MAX_OBJECTS,
 		.max_srq_wr = RXE_MAX_WR,
@@ -216,6 +219,9 @@ static void release_device(struct ib_device *ibdev)
 {
 	struct rxe_dev *dev = to_rxe_dev(ibdev);
 
+	mutex_lock(&devices_lock);
+	list_del(&dev->node);
+	mutex_unlock(&devices_lock);
 	/* Packets find the port under RCU. */
 	synchronize_rcu();
 	rxe_keys_destroy(dev);
@@ -281,6 +287,17 @@ void rxe_device_follow_netdev(struct rxe_dev *dev)
 	ib_dispatch_event(&event);
 }
 
+/* A device outlives a namespace that its netdev has left; a route must not. */
+void rxe_devices_forget_routes(struct net *net)
+{
+	struct rxe_dev *dev;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(dev, &devices, node)
+		rxe_qps_forget_routes(dev, net);
+	mutex_unlock(&devices_lock);
+}
+
 static void describe_device(struct rxe_dev *dev, struct net_device *ndev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
@@ -306,6 +323,10 @@ static void describe_device(struct rxe_dev *dev, struct net_device *ndev)
 	dev->port.mtu = ib_mtu_enum_to_int(active_mtu(ndev));
 	dev->port_caps = IB_PORT_CM_SUP;
 	dev->active = is_active(ndev);
+
+	mutex_lock(&devices_lock);
+	list_add(&dev->node, &devices);
+	mutex_unlock(&devices_lock);
 }
 
 int rxe_device_add(const char *name, struct net_device *ndev)

@@ -17,6 +17,7 @@
 #define RXE_MAX_FAST_PAGES	4096
 #define RXE_MAX_GIDS		1024
 #define RXE_MAX_MEMBERSHIPS	8192
+#define RXE_MAX_GROUP_MEMBERS	64		/* each gets its copy in one run */
 
 /* The kinds of object that no table of numbers bounds. */
 enum rxe_quota {
@@ -31,6 +32,7 @@ enum rxe_quota {
 struct rxe_dev {
 	struct ib_device ibdev;
 	struct rxe_port port;
+	struct list_head node;	/* among all devices, for its whole life */
 	bool active;		/* as last announced; under the RTNL */
 	bool leaving;		/* it is being taken from its users */
 	u32 port_caps;		/* that modify_port sets; under lock */
@@ -83,6 +85,7 @@ static inline int rxe_respond(struct ib_udata *udata, const void *response,
 
 int rxe_device_add(const char *name, struct net_device *ndev);
 void rxe_device_follow_netdev(struct rxe_dev *dev);
+void rxe_devices_forget_routes(struct net *net);
 
 /* Each file supplies the verbs of its own object. */
 extern const struct ib_device_ops rxe_ah_ops;

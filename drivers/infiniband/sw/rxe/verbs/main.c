@@ -44,6 +44,10 @@ static struct notifier_block netdev_notifier = {
 	.notifier_call = netdev_event,
 };
 
+static struct pernet_operations namespace_ops = {
+	.exit = rxe_devices_forget_routes,
+};
+
 static int check_netdev(struct net_device *ndev)
 {
 	struct ib_device *other;
@@ -152,9 +156,12 @@ static int __init rxe_init(void)
 	err = rxe_listeners_init();
 	if (err)
 		goto err_rx;
-	err = ib_register_client(&client);
+	err = register_pernet_subsys(&namespace_ops);
 	if (err)
 		goto err_listeners;
+	err = ib_register_client(&client);
+	if (err)
+		goto err_namespaces;
 	err = register_netdevice_notifier(&netdev_notifier);
 	if (err)
 		goto err_client;
@@ -163,6 +170,8 @@ static int __init rxe_init(void)
 
 err_client:
 	ib_unregister_client(&client);
+err_namespaces:
+	unregister_pernet_subsys(&namespace_ops);
 err_listeners:
 	rxe_listeners_exit();
 err_rx:
@@ -182,6 +191,7 @@ static void __exit rxe_exit(void)
 	ib_unregister_driver(RDMA_DRIVER_RXE);
 	unregister_netdevice_notifier(&netdev_notifier);
 	ib_unregister_client(&client);
+	unregister_pernet_subsys(&namespace_ops);
 	rxe_listeners_exit();
 	rxe_udp_rx_exit();
 	rxe_icrc_exit();

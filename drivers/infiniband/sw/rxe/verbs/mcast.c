@@ -76,9 +76,12 @@ static int join(struct rxe_qp *qp, const struct in6_addr *group)
 {
 	struct rxe_dev *dev = qp->dev;
 	struct membership *member;
+	u32 members = 0;
 	int err;
 
-	if (dev->nr_memberships == RXE_MAX_MEMBERSHIPS)
+	hash_for_each_possible(dev->memberships, member, node, ipv6_addr_hash(group))
+		members += ipv6_addr_equal(&member->group, group);
+	if (members == RXE_MAX_GROUP_MEMBERS || dev->nr_memberships == RXE_MAX_MEMBERSHIPS)
 		return -ENOMEM;
 	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
 	if (!member)

@@ -28,7 +28,8 @@ static struct page *page_of(const void *entry)
 }
 
 /* Under odp->lock. When this returns, no copy touches those pages. */
-static void forget(struct rxe_odp *odp, unsigned long first, unsigned long last)
+static void forget(struct rxe_odp *odp, unsigned long first, unsigned long last,
+		   bool may_sleep)
 {
 	unsigned long index;
 	bool found = false;
@@ -39,6 +40,8 @@ static void forget(struct rxe_odp *odp, unsigned long first, unsigned long last)
 			set_page_dirty(compound_head(page_of(entry)));
 		xa_erase(&odp->pages, index);
 		found = true;
+		if (may_sleep)
+			cond_resched();
 	}
 	if (!found)
 		return;
@@ -58,7 +61,8 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 	else if (!mutex_trylock(&odp->lock))
 		return false;
 	mmu_interval_set_seq(notifier, sequence);
-	forget(odp, range->start >> PAGE_SHIFT, (range->end - 1) >> PAGE_SHIFT);
+	forget(odp, range->start >> PAGE_SHIFT, (range->end - 1) >> PAGE_SHIFT,
+	       mmu_notifier_range_blockable(range));
 	mutex_unlock(&odp->lock);
 	return true;
 }
@@ -66,6 +70,14 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 static const struct mmu_interval_notifier_ops notifier_ops = {
 	.invalidate = invalidate,
 };
+
+/* Secret memory is mapped in its process, but not in the kernel. */
+static bool is_reachable(const struct page *page)
+{
+	u8 byte;
+
+	return !copy_from_kernel_nofault(&byte, page_address(page), sizeof(byte));
+}
 
 /* Returns -EBUSY if the pages changed while they were being looked up. */
 static int remember(struct rxe_odp *odp, const struct hmm_range *range)
@@ -91,6 +103,10 @@ static int remember(struct rxe_odp *odp, const struct hmm_range *range)
 
 		if (!(pfn & HMM_PFN_VALID))
 			continue;
+		if (!is_reachable(hmm_pfn_to_page(pfn))) {
+			err = -EFAULT;
+			break;
+		}
 		value = page_to_pfn(hmm_pfn_to_page(pfn)) << 1 |
 			(pfn & HMM_PFN_WRITE ? ENTRY_WRITABLE : 0);
 		err = xa_err(xa_store(&odp->pages, first + i, xa_mk_value(value),
@@ -242,7 +258,7 @@ void rxe_odp_detach(struct rxe_mr *mr)
 	put_odp(odp);
 	wait_for_completion(&odp->unused);
 	mutex_lock(&odp->lock);
-	forget(odp, 0, ULONG_MAX);
+	forget(odp, 0, ULONG_MAX, true);
 	mutex_unlock(&odp->lock);
 	mmu_interval_notifier_remove(&odp->notifier);
 	xa_destroy(&odp->pages);

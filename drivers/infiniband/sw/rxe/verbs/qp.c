@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Creating and destroying queue pairs. */
+#include <linux/rcupdate_wait.h>
 #include "qp.h"
 
 #define FIRST_QPN	16
@@ -166,6 +167,24 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	return 0;
 }
 
+void rxe_qps_forget_routes(struct rxe_dev *dev, const struct net *net)
+{
+	unsigned long qpn;
+	struct rxe_qp *qp;
+
+	rcu_read_lock();
+	xa_for_each(&dev->qps, qpn, qp) {
+		rxe_qp_lock(qp);
+		if (qp->requester.tx.route.path.net == net)
+			rxe_route_clear(&qp->requester.tx.route);
+		if (qp->responder.tx.route.path.net == net)
+			rxe_route_clear(&qp->responder.tx.route);
+		rxe_qp_unlock(qp);
+		cond_resched_rcu();
+	}
+	rcu_read_unlock();
+}
+
 /* A program that polls reads no events: flushing tells it of the removal. */
 static void flush_for_removal(struct rxe_qp *qp)
 {
@@ -186,11 +205,13 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	else if (qp->conn.service == RXE_UD)
 		rxe_task_drive(&qp->requester);	/* posted datagrams still leave */
 
-	xa_erase(&qp->dev->qps, qp->conn.qpn);
 	rxe_qp_lock(qp);
 	rxe_conn_set_state(&qp->conn, IB_QPS_RESET);
 	qp->dead = true;
+	rxe_route_clear(&qp->requester.tx.route);
+	rxe_route_clear(&qp->responder.tx.route);
 	rxe_qp_unlock(qp);
+	xa_erase(&qp->dev->qps, qp->conn.qpn);
 
 	rxe_task_stop(&qp->requester);
 	rxe_task_stop(&qp->responder);

@@ -87,6 +87,9 @@ static inline void rxe_qp_unlock(struct rxe_qp *qp)
 	spin_unlock_bh(&qp->requester.lock);
 }
 
+/* qp.c */
+void rxe_qps_forget_routes(struct rxe_dev *dev, const struct net *net);
+
 /* task.c */
 void rxe_tasks_init(struct rxe_qp *qp);
 void rxe_task_stop(struct rxe_task *task);

@@ -2,6 +2,8 @@
 #include <linux/vmalloc.h>
 #include "queue.h"
 
+#define MOVE_BYTES	(256 << 10)
+
 static void free_queue(struct rxe_queue *queue)
 {
 	kvfree(queue->buf);
@@ -77,16 +79,32 @@ void rxe_queue_destroy(struct rxe_queue *queue)
 		free_queue(queue);
 }
 
-/* Fill the new ring @to with @count entries of @from, starting at @first. */
-void rxe_ring_move(struct rxe_ring *to, const struct rxe_ring *from, u32 first,
-		   u32 count)
+/*
+ * With @ring locked and @count entries waiting from @first, copy a bounded
+ * number. Once all are in, the new ring takes its place. Until then this
+ * returns -EAGAIN, and the caller drops the lock and calls again.
+ */
+int rxe_ring_move(struct rxe_move *move, struct rxe_ring *ring, u32 first, u32 count)
 {
-	u32 i;
+	u32 left = MOVE_BYTES >> ring->slot_shift;
 
-	for (i = 0; i < count; i++)
-		memcpy(rxe_ring_slot(to, i), rxe_ring_slot(from, first + i),
-		       1U << from->slot_shift);
-	rxe_ring_set_producer(to, count);
+	if (count > move->entries)
+		return -EINVAL;
+	if (!move->started || move->copied - first > count)
+		move->copied = first;
+	move->started = true;
+
+	for (; move->copied != first + count; move->copied++) {
+		if (!left--)
+			return -EAGAIN;
+		memcpy(rxe_ring_slot(&move->ring, move->copied),
+		       rxe_ring_slot(ring, move->copied), 1U << ring->slot_shift);
+	}
+	rxe_ring_set_consumer(&move->ring, first);
+	rxe_ring_set_producer(&move->ring, first + count);
+	move->ring.index = ring->index;
+	*ring = move->ring;
+	return 0;
 }
 
 static void mmap_free(struct rdma_user_mmap_entry *entry)

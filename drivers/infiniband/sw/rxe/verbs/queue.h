@@ -17,8 +17,16 @@ struct rxe_queue *rxe_queue_create(struct rxe_ring *ring, u32 entries,
 				   u32 entry_bytes, struct ib_udata *udata,
 				   struct mminfo *where);
 void rxe_queue_destroy(struct rxe_queue *queue);
-void rxe_ring_move(struct rxe_ring *to, const struct rxe_ring *from, u32 first,
-		   u32 count);
+
+/* A live ring on its way into a new one. Entries keep their indices. */
+struct rxe_move {
+	struct rxe_ring ring;
+	u32 entries;	/* that may be waiting */
+	u32 copied;	/* the first index that is not in the new ring */
+	bool started;
+};
+
+int rxe_ring_move(struct rxe_move *move, struct rxe_ring *ring, u32 first, u32 count);
 
 /* A receive queue with at least the room asked for; *@max_sge may grow. */
 struct rxe_queue *rxe_recv_queue_create(struct rxe_ring *ring, u32 entries,

@@ -101,51 +101,49 @@ static struct rxe_queue *create_resized(struct rxe_srq *srq, struct rxe_ring *ri
 	return queue;
 }
 
-static int replace_ring(struct rxe_srq *srq, struct rxe_ring *ring, u32 entries)
+/* If *@queue is set, on success it becomes the old one. */
+static int change(struct rxe_srq *srq, const u32 *new_limit, struct rxe_move *move,
+		  struct rxe_queue **queue)
 {
-	u32 count = rxe_ring_pending(&srq->ring);
+	int err = 0;
+	u32 limit;
 
-	if (count > entries)
-		return -EINVAL;
-	rxe_ring_move(ring, &srq->ring, srq->ring.index, count);
-	srq->ring = *ring;
-	return 0;
+	spin_lock_bh(&srq->lock);
+	spin_lock_irq(&srq->post_lock);
+	limit = new_limit ? *new_limit : srq->limit;
+	if (limit > capacity(*queue ? &move->ring : &srq->ring))
+		err = -EINVAL;
+	else if (*queue)
+		err = rxe_ring_move(move, &srq->ring, srq->ring.index,
+				    rxe_ring_pending(&srq->ring));
+	if (!err)
+		srq->limit = limit;
+	if (!err && *queue)
+		swap(*queue, srq->queue);
+	spin_unlock_irq(&srq->post_lock);
+	spin_unlock_bh(&srq->lock);
+	return err;
 }
 
 static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 		      enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
+	struct rxe_move move = { .entries = attr->max_wr };
 	struct rxe_srq *srq = to_rxe_srq(ibsrq);
 	struct rxe_queue *queue = NULL;
-	struct rxe_ring ring;
-	int err = 0;
-	u32 limit;
+	int err;
 
 	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
 		return -EOPNOTSUPP;
 	if (mask & IB_SRQ_MAX_WR) {
-		queue = create_resized(srq, &ring, attr->max_wr, udata);
+		queue = create_resized(srq, &move.ring, attr->max_wr, udata);
 		if (IS_ERR(queue))
 			return PTR_ERR(queue);
 	}
-
-	spin_lock_bh(&srq->lock);
-	limit = mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->limit;
-	if (limit > capacity(queue ? &ring : &srq->ring)) {
-		err = -EINVAL;
-	} else if (queue && udata) {
-		err = replace_ring(srq, &ring, attr->max_wr);
-	} else if (queue) {
-		spin_lock_irq(&srq->post_lock);
-		err = replace_ring(srq, &ring, attr->max_wr);
-		spin_unlock_irq(&srq->post_lock);
-	}
-	if (!err)
-		srq->limit = limit;
-	if (!err && queue)
-		swap(queue, srq->queue);
-	spin_unlock_bh(&srq->lock);
-
+	do {
+		cond_resched();
+		err = change(srq, mask & IB_SRQ_LIMIT ? &attr->srq_limit : NULL, &move, &queue);
+	} while (err == -EAGAIN && !fatal_signal_pending(current));
 	rxe_queue_destroy(queue);
 	return err;
 }

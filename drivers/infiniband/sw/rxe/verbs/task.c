@@ -203,7 +203,6 @@ void rxe_task_stop(struct rxe_task *task)
 	cancel_work_sync(&task->paging);
 	cancel_work_sync(&task->soon);
 	cancel_work_sync(&task->bulk);
-	rxe_route_clear(&task->tx.route);
 }
 
 u64 rxe_env_now(void)
@@ -246,6 +245,11 @@ static noinline enum rxe_verdict send_datagram(struct rxe_task *task,
 
 	path = &to->path;
 	if (path->local || path->multicast) {
+		/* An earlier datagram will be sent again, and all after it. */
+		if (task->tx.refused) {
+			burst->count = 0;
+			return RXE_WAIT;
+		}
 		verdict = rxe_local_send(&dev->port, path, task->side, burst);
 		if (path->local || verdict >= RXE_WAIT ||
 		    path->ipv4 != ipv6_addr_v4mapped(&path->source))
