@@ -5,6 +5,8 @@ make bench       compare our driver with the distribution's, in a guest
                  (BENCH_ARGS= goes to scripts/bench/loopback)
 make test        run every test, in user space and in guests
                  (TEST_ARGS= goes to tests/run)
+make test-debug  run the guest tests on a kernel with KASAN, lockdep, UBSAN and
+                 kmemleak, which takes some 25 CPU-minutes to build, once
 make shell       open a shell in a guest with rxe0 ready
 make module      build build/RELEASE/rdma_rxe.ko
 make install     build it, and put it ahead of the distribution's module
@@ -25,7 +27,7 @@ MAKEFLAGS += --no-print-directory
 
 GUEST_KERNEL = "$${KERNEL:-6.12}"
 
-.PHONY: help module install uninstall shell test bench lint clean
+.PHONY: help module install uninstall shell test-programs test test-debug bench lint clean
 .NOTPARALLEL:
 
 help:
@@ -46,14 +48,21 @@ shell:
 	@scripts/vm/run --kernel $(GUEST_KERNEL) --interactive -- \
 		sh -c 'rxe-up && rdma link; exec bash --norc'
 
-test:
+test-programs:
 	@scripts/deps build guest test
-	@KDIR= KERNEL=6.12 scripts/build-module
-	@KDIR= KERNEL=6.1 scripts/build-module
 	@mkdir -p build/tests/transport build/tests/verbs
 	@$(MAKE) -C tests/transport O=$(CURDIR)/build/tests/transport
 	@$(MAKE) -C tests/verbs O=$(CURDIR)/build/tests/verbs
+
+test: test-programs
+	@KDIR= KERNEL=6.12 scripts/build-module
+	@KDIR= KERNEL=6.1 scripts/build-module
 	@tests/run $(TEST_ARGS)
+
+test-debug: test-programs
+	@scripts/deps kernel
+	@KDIR= KERNEL=debug scripts/build-module
+	@tests/run --kernel debug $(TEST_ARGS)
 
 bench:
 	@scripts/deps build guest bench

@@ -17,6 +17,7 @@ from .schedule import Job
 
 OURS, DISTRO, LIMIT = "ours", "distro", "limit"
 SMALL = 64
+SMALL_SIZES = 2048
 BUDGET_SECONDS = 420
 BULK_ROWS = ["send", "write", "read"]
 
@@ -27,26 +28,34 @@ class Sweep:
 
     A few small messages would measure only the start-up, so it runs twice:
     like ours up to the size `split`, then `slow_count` times for the rest.
+    With `small_count`, both first repeat the sizes up to SMALL_SIZES that
+    often: a few hundred of those are over within one scheduler tick.
     """
     test: str
     mtu: int
     count: int
     split: int
     slow_count: int
+    small_count: int = 0
+
+    def job(self, count: int, above: int, until: int | None) -> Job:
+        options = [f"-m {self.mtu}"] if self.mtu != 4096 else []
+        options += [f"-n {count}"] if count != 1000 else []
+        return perftest.sweep(self.test, " ".join(options), above=above,
+                              until=until)
 
     def jobs(self, driver: str) -> list[Job]:
-        mtu = f"-m {self.mtu} " if self.mtu != 4096 else ""
-        full = mtu + (f"-n {self.count}" if self.count != 1000 else "")
+        small = SMALL_SIZES if self.small_count else 0
+        jobs = [self.job(self.small_count, 0, small)] if small else []
         if driver == OURS:
-            return [perftest.sweep(self.test, full)]
-        return [perftest.sweep(self.test, full, until=self.split),
-                perftest.sweep(self.test, f"{mtu}-n {self.slow_count}",
-                               above=self.split)]
+            return [*jobs, self.job(self.count, small, None)]
+        return [*jobs, self.job(self.count, small, self.split),
+                self.job(self.slow_count, self.split, None)]
 
 
 STOCK_SWEEP = Sweep("ib_send_bw -F -a", 4096, 1000, 65536, 30)
-SWEEPS = [Sweep("sweep4096", 4096, 500, 65536, 8),
-          Sweep("sweep1024", 1024, 500, 16384, 5)]
+SWEEPS = [Sweep("sweep4096", 4096, 300, 65536, 5, 5000),
+          Sweep("sweep1024", 1024, 300, 16384, 5, 5000)]
 ROWS = [*BULK_ROWS, "rate", "latency", *(sweep.test for sweep in SWEEPS)]
 
 
@@ -85,8 +94,11 @@ def show_sweep(results: Results, sweep: Sweep, with_memcpy: bool) -> None:
         header.append("memcpy")
         for row, size in zip(rows, SWEEP_SIZES):
             row.append(table.median(results.value(limits.MEMCPY, LIMIT, size)))
+    small = (f" ({sweep.small_count} up to {table.size_name(SMALL_SIZES)})"
+             if sweep.small_count else "")
     table.note(f"ib_send_bw -F -a at RoCE MTU {sweep.mtu}, in MiB/s "
-               f"(perftest's MB/sec), {sweep.count} iterations a size. Above "
+               f"(perftest's MB/sec), {sweep.count} iterations a size"
+               f"{small}. Above "
                f"{table.size_name(sweep.split)} the distribution's driver "
                f"(distro) gets only {sweep.slow_count}, to save time.")
     table.show(header, rows, ">><><><>")
