@@ -7,6 +7,8 @@ make test        run every test, in user space and in guests
                  (TEST_ARGS= goes to tests/run)
 make test-debug  run the guest tests on a kernel with KASAN, lockdep, UBSAN and
                  kmemleak, which takes some 25 CPU-minutes to build, once
+make test-providers
+                 run Debian 13's rdma-core tests: FLUSH, prefetch and more
 make shell       open a shell in a guest with rxe0 ready
 make module      build build/RELEASE/rdma_rxe.ko
 make install     build it, and put it ahead of the distribution's module
@@ -27,7 +29,8 @@ MAKEFLAGS += --no-print-directory
 
 GUEST_KERNEL = "$${KERNEL:-6.12}"
 
-.PHONY: help module install uninstall shell test-programs test test-debug bench lint clean
+.PHONY: help module install uninstall shell test-programs test test-debug \
+	test-providers bench lint clean
 .NOTPARALLEL:
 
 help:
@@ -49,10 +52,11 @@ shell:
 		sh -c 'rxe-up && rdma link; exec bash --norc'
 
 test-programs:
-	@scripts/deps build guest test
+	@scripts/deps build guest test programs
 	@mkdir -p build/tests/transport build/tests/verbs
 	@$(MAKE) -C tests/transport O=$(CURDIR)/build/tests/transport
 	@$(MAKE) -C tests/verbs O=$(CURDIR)/build/tests/verbs
+	@$(MAKE) -C tests/programs O=$(CURDIR)/build/tests/programs
 
 test: test-programs
 	@KDIR= KERNEL=6.12 scripts/build-module
@@ -63,6 +67,11 @@ test-debug: test-programs
 	@scripts/deps kernel
 	@KDIR= KERNEL=debug scripts/build-module
 	@tests/run --kernel debug $(TEST_ARGS)
+
+test-providers:
+	@scripts/deps build guest root
+	@KDIR= KERNEL=6.12 scripts/build-module
+	@tests/run providers
 
 bench:
 	@scripts/deps build guest bench

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# A newer rdma-core's own tests, for what Debian 12's provider cannot ask for:
+# FLUSH, ATOMIC WRITE and prefetch. "make test-providers" runs this.
+# root: 13
+# nvdimm: 256
+# timeout: 1200
+
+MIN_PASSES=96
+
+make_dax_device() {
+	compgen -G '/dev/dax*' && return
+	modprobe -a nfit dax_pmem device_dax
+	wait_for test -e /sys/bus/nd/devices/namespace0.0
+	ndctl create-namespace --force --reconfig=namespace0.0 --mode=devdax --map=mem
+	wait_for compgen -G '/dev/dax*'
+}
+
+rdma_core_suite() {
+	fixture "$1"
+	make_dax_device >&2
+	tests/programs/rdma-core-suite "$CLIENT_DEV" "$MIN_PASSES" "${@:2}"
+}
+
+for link in local wire; do
+	TEST_TIMEOUT=500 check_program "$link" rdma_core_suite "$link"
+done
