@@ -17,3 +17,16 @@ verbs_test() {
 for link in local wire veth veth6; do
 	TEST_TIMEOUT=300 check_program "$link" verbs_test "$link"
 done
+
+datagrams_survive_a_full_local_queue() {
+	local refused
+
+	only_ours "drops them"
+	scratch_fixture veth
+	tc qdisc add dev veth1 root tbf rate 1mbit burst 2200 limit 2200
+	refused=$(counter "$CLIENT_DEV" send_err)
+	build/tests/verbs/verbs-test -d "$CLIENT_DEV" -p "$SERVER_DEV" 'ud_near_and_far*'
+	expect "refused datagrams" "$(counter "$CLIENT_DEV" send_err)" -gt "$refused"
+}
+
+check datagrams_survive_a_full_local_queue

@@ -2,6 +2,7 @@
 /* Regions and the pages beneath them: pinned, huge and paged on demand. */
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "test.h"
@@ -249,4 +250,20 @@ TEST(odp_atomic_faults_and_runs_once)
 		model_set64(p.a->buf, i * PAGE, i);
 	}
 	model_set64(p.b->buf, PAGE, 3);
+}
+
+/* The kernel has no mapping of such a page, and must not try to use one. */
+TEST(odp_secret_memory_is_out_of_reach)
+{
+	struct pair p = odp_pair(ODP_DATA);
+	struct wr wr = pair_wr(p, IBV_WR_RDMA_WRITE, 0, 100);
+	int fd = syscall(SYS_memfd_secret, 0);
+
+	if (fd < 0)
+		skip("this kernel has no secret memory");
+	OK(ftruncate(fd, PAGE));
+	CHECK(mmap(p.a->buf->mem, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) !=
+	      MAP_FAILED);
+	buf_fill(p.a->buf, 0, PAGE);
+	run_wr(p.a, &wr, IBV_WC_LOC_PROT_ERR);
 }

@@ -164,3 +164,23 @@ TEST(srq_qp_in_error_raises_last_wqe_and_flushes_nothing)
 	consume(p, 0, 4);
 	expect_no_event(&dev_b, IBV_EVENT_QP_LAST_WQE_REACHED);
 }
+
+/* More entries than the driver moves under one hold of the queue's lock. */
+TEST(srq_resize_keeps_a_long_queue_in_order)
+{
+	enum { COUNT = 2500 };
+	struct ibv_srq *srq = srq_new(dev_b.pd, COUNT);
+	struct pair p = srq_pair(srq);
+	struct ibv_recv_wr recv = {}, *bad;
+	int i;
+
+	for (recv.wr_id = 0; recv.wr_id < COUNT; recv.wr_id++)
+		OK(ibv_post_srq_recv(srq, &recv, &bad));
+	OK(resize(srq, 4 * COUNT));
+	for (i = 0; i < COUNT; i++) {
+		struct wr wr = pair_wr(p, IBV_WR_SEND, 0, 0);
+
+		run_wr(p.a, &wr, IBV_WC_SUCCESS);
+		expect_wc(p.b->rcq, i, IBV_WC_SUCCESS);
+	}
+}

@@ -287,3 +287,43 @@ TEST(multicast_attachment_is_checked_and_holds_the_qp)
 	OK(ibv_detach_mcast(ud->qp, &group, 0));
 	OK(ibv_destroy_qp(ud->qp));
 }
+
+TEST(multicast_group_takes_as_many_qps_as_advertised)
+{
+	union ibv_gid group = group_gid();
+	int i;
+
+	for (i = 0; i < dev_a.attr.max_mcast_qp_attach; i++)
+		OK(ibv_attach_mcast(end_new(&dev_a, UD())->qp, &group, 0));
+	CHECK_EQ(ibv_attach_mcast(end_new(&dev_a, UD())->qp, &group, 0), ENOMEM);
+}
+
+/* Also run behind a queue that refuses most datagrams for the far end at first. */
+TEST(ud_near_and_far_destinations_each_get_one_copy)
+{
+	enum { ROUNDS = 12, LEN = 1000, SLOT = GRH_LEN + LEN };
+	struct pair p = pair_new(UD());
+	struct end *to[2] = { p.b, end_new(&dev_a, UD()) };
+	struct wr wr[2 * ROUNDS];
+	struct end from[2];
+	int i;
+
+	to[1]->buf = buf_new(dev_a.pd, BUF_LEN);
+	end_connect(to[1], end_address(p.a));
+	from[0] = from[1] = *p.a;
+	from[1].peer = end_address(to[1]);
+	from[1].ah = to[1]->ah;
+	for (i = 0; i < 2 * ROUNDS; i++)
+		post_recv(to[i % 2], i / 2 * SLOT, to[i % 2]->buf, i / 2 * SLOT, SLOT);
+	post_recv(to[1], ROUNDS * SLOT, to[1]->buf, ROUNDS * SLOT, SLOT);
+
+	for (i = 0; i < 2 * ROUNDS; i++) {
+		wr[i] = pair_wr(p, IBV_WR_SEND_WITH_IMM, 0, LEN);
+		post(&from[i % 2], &wr[i]);
+	}
+	for (i = 0; i < 2 * ROUNDS; i++) {
+		expect_done(p.a, &wr[i]);
+		expect_datagram(to[i % 2], i / 2 * SLOT, p.a, &wr[i]);
+	}
+	expect_no_wc(to[1]->rcq);
+}
