@@ -14,6 +14,7 @@
 #
 #	# guests: 2	a second guest runs the distribution's driver (peer.sh)
 #	# timeout: N	seconds for the whole suite, if 600 are too few
+#	# append: ARGS	more for the kernel's command line, in a boot of its own
 
 TEST_TIMEOUT=60
 SKIP_STATUS=77
