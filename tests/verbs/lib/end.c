@@ -33,6 +33,8 @@ void dev_open(struct dev *dev, struct ibv_device *device, bool ipv6)
 	int i;
 
 	dev->ctx = MUST(ibv_open_device(device));
+	dev->traffic_class = 0;
+	dev->flow_label = 0;
 	dev->pd = MUST(ibv_alloc_pd(dev->ctx));
 	dev->ipv6 = ipv6;
 	OK(fcntl(dev->ctx->async_fd, F_SETFL, O_NONBLOCK));
@@ -53,7 +55,8 @@ void dev_open(struct dev *dev, struct ibv_device *device, bool ipv6)
 struct ibv_ah_attr dev_path(const struct dev *dev, union ibv_gid dgid)
 {
 	return (struct ibv_ah_attr){
-		.grh = { .dgid = dgid, .sgid_index = dev->gid_index, .hop_limit = 64 },
+		.grh = { .dgid = dgid, .sgid_index = dev->gid_index, .hop_limit = 64,
+			 .traffic_class = dev->traffic_class, .flow_label = dev->flow_label },
 		.is_global = 1,
 		.port_num = PORT,
 	};
@@ -86,6 +89,7 @@ static struct ibv_qp *create_qp_ex(struct end *end, struct ibv_qp_init_attr *ini
 		attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_SEND_WITH_INV |
 				       IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
 				       IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD |
+				       IBV_QP_EX_WITH_ATOMIC_WRITE |
 				       IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_BIND_MW;
 	qp = ibv_create_qp_ex(end->dev->ctx, &attr);
 	init->cap = attr.cap;

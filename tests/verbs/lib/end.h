@@ -20,6 +20,8 @@ struct dev {
 	union ibv_gid gid;
 	int gid_index;
 	bool ipv6;
+	__u8 traffic_class;	/* of every path, like @flow_label */
+	__u32 flow_label;
 };
 
 struct conf {

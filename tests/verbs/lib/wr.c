@@ -14,6 +14,7 @@ const struct opcode_info opcodes[] = {
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { "fetch_add", IBV_WC_FETCH_ADD, .atomic = true },
 	[IBV_WR_LOCAL_INV] = { "local_inv", .completion = IBV_WC_LOCAL_INV },
 	[IBV_WR_BIND_MW] = { "bind_mw", .completion = IBV_WC_BIND_MW },
+	[IBV_WR_ATOMIC_WRITE] = { "atomic_write", .completion = IBV_WC_ATOMIC_WRITE },
 };
 
 struct wr wr_make(enum ibv_wr_opcode opcode, const struct buf *local, size_t local_off,
@@ -113,6 +114,9 @@ static void build_opcode(struct ibv_qp_ex *qp, const struct wr *wr)
 		return ibv_wr_local_inv(qp, wr->rkey);
 	case IBV_WR_BIND_MW:
 		return ibv_wr_bind_mw(qp, wr->mw, wr->rkey, &wr->bind);
+	case IBV_WR_ATOMIC_WRITE:
+		return ibv_wr_atomic_write(qp, wr->rkey, wr->raddr,
+					   (void *)(uintptr_t)wr->sge->addr);
 	default:
 		fail("no builder for opcode %d", wr->opcode);
 	}
@@ -127,6 +131,8 @@ static int post_extended(struct end *end, const struct wr *wr)
 	qp->wr_id = wr->id;
 	qp->wr_flags = wr->flags & ~IBV_SEND_INLINE;
 	build_opcode(qp, wr);
+	if (wr->opcode == IBV_WR_ATOMIC_WRITE)
+		return ibv_wr_complete(qp);
 	if (end->conf.type == IBV_QPT_UD)
 		ibv_wr_set_ud_addr(qp, end->ah, end->peer.qpn, wr->qkey);
 	if (wr->flags & IBV_SEND_INLINE)

@@ -50,6 +50,12 @@ static __u32 grh_len(void)
 	return settings.type == IBV_QPT_UD ? GRH_LEN : 0;
 }
 
+/* Only ibv_wr_*() has ATOMIC WRITE. The distribution's driver loses its inline data. */
+static bool extended(void)
+{
+	return settings.ops & 1U << IBV_WR_ATOMIC_WRITE;
+}
+
 static void offer(struct flow *flow, unsigned int slot)
 {
 	post_recv(flow->end, slot, flow->inbox, slot * RECV_SLOT, GRH_LEN + MAX_LEN);
@@ -66,7 +72,8 @@ struct flow *flow_new(struct dev *dev, unsigned int index, bool client)
 	flow->client = client;
 	/* The PSN wraps early in the run. */
 	flow->end = end_new(dev, CONF(.type = settings.type, .mtu = settings.mtu, .timeout = 16,
-				      .depth = ROUND_OPS, .psn = 0xffffff - 1000 * index - client));
+				      .ex = extended(), .depth = ROUND_OPS,
+				      .psn = 0xffffff - 1000 * index - client));
 	flow->local = buf_new(dev->pd, ARENA);
 	flow->exposed = buf_new(dev->pd, ARENA);
 	flow->inbox = MUST(buf_map(ROUND_RECVS * RECV_SLOT, 0));
@@ -139,6 +146,10 @@ static void plan_round(struct plan *plan, const struct flow *flow, bool client)
 		op.len = opcodes[op.opcode].atomic ? 8 : pick_len(&rng);
 		op.off = plan->end + random_next(&rng) % 64;
 		op.seed = random_next(&rng);
+		if (op.opcode == IBV_WR_ATOMIC_WRITE) {
+			op.len = 8;
+			op.off &= ~7U;
+		}
 		if (op.off + op.len + GAP > ARENA)
 			break;
 		if (random_next(&rng) % 4)
@@ -147,7 +158,8 @@ static void plan_round(struct plan *plan, const struct flow *flow, bool client)
 			plan->counter += op.seed;
 		else if (op.opcode == IBV_WR_ATOMIC_CMP_AND_SWP)
 			plan->counter = compare_add(&op) == op.old ? op.seed : op.old;
-		else if (op.opcode != IBV_WR_RDMA_READ && op.len <= MAX_INLINE && op.seed % 2)
+		else if (op.opcode != IBV_WR_RDMA_READ && op.len <= MAX_INLINE && op.seed % 2 &&
+			 !extended())
 			op.flags |= IBV_SEND_INLINE;
 		plan->end = op.off + op.len + GAP;
 		plan->recvs += opcodes[op.opcode].consumes;
@@ -165,7 +177,8 @@ static void describe(const struct flow *flow, const struct plan *plan, const str
 
 static bool is_write(const struct op *op)
 {
-	return opcodes[op->opcode].completion == IBV_WC_RDMA_WRITE;
+	return opcodes[op->opcode].completion == IBV_WC_RDMA_WRITE ||
+	       op->opcode == IBV_WR_ATOMIC_WRITE;
 }
 
 /* A bind fails unless the window's last key was really invalidated. */

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* verbs-peer: options, and the rounds that both sides run in step. */
 #include <getopt.h>
+#include <signal.h>
 
 #include "peer.h"
 
-#define PROTOCOL	0x76700001
+#define PROTOCOL	0x76700002
 #define MAX_QPS		256
 #define STRAGGLER_MS	200	/* with --lossy, what takes longer counts as lost */
 
 #define OP(name)	(1U << IBV_WR_##name)
 #define UD_OPS		(OP(SEND) | OP(SEND_WITH_IMM))
 #define UC_OPS		(UD_OPS | OP(RDMA_WRITE) | OP(RDMA_WRITE_WITH_IMM))
-#define RC_OPS		(UC_OPS | OP(RDMA_READ) | OP(SEND_WITH_INV) | \
+#define RC_OPS		(UC_OPS | OP(RDMA_READ) | OP(SEND_WITH_INV) | OP(ATOMIC_WRITE) | \
 			 OP(ATOMIC_FETCH_AND_ADD) | OP(ATOMIC_CMP_AND_SWP))
 
 static const struct transport {
@@ -35,6 +36,7 @@ static __noreturn void exit_with_help(FILE *out, int status)
 {
 	fputs("usage: verbs-peer -d DEV [-6] [OPTION...] [HOST]\n"
 	      "Without HOST, serves one client. Both sides send, and verify every byte.\n"
+	      "SIGUSR1 ends the run after the current round.\n"
 	      "  -d DEV         the RDMA device\n"
 	      "  -6             use the global IPv6 GID, not the IPv4 one\n"
 	      "  --port P       of the TCP control connection (18600)\n"
@@ -44,8 +46,10 @@ static __noreturn void exit_with_help(FILE *out, int status)
 	      "  --seed N       (1)\n"
 	      "  --qps N        (2)\n"
 	      "  --transport T  rc, uc or ud (rc)\n"
-	      "  --ops LIST     of send,send_imm,write,write_imm,read,fetch_add,cmp_swap,send_inv\n"
-	      "                 (all that the transport has)\n"
+	      "  --ops LIST     of send,send_imm,write,write_imm,read,fetch_add,cmp_swap,send_inv,\n"
+	      "                 atomic_write (all that the transport has, but the last)\n"
+	      "  --tclass N     the traffic class (0)\n"
+	      "  --flow-label N (0)\n"
 	      "  --mtu N        (the largest that both ports have)\n"
 	      "  --lossy        on uc and ud, count a missing message and go on\n", out);
 	exit(status);
@@ -88,6 +92,8 @@ static void parse_options(int argc, char **argv)
 		{ "transport", required_argument, NULL, 't' },
 		{ "ops", required_argument, NULL, 'o' },
 		{ "mtu", required_argument, NULL, 'm' },
+		{ "tclass", required_argument, NULL, 'c' },
+		{ "flow-label", required_argument, NULL, 'f' },
 		{ "lossy", no_argument, NULL, 'l' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
@@ -132,6 +138,12 @@ static void parse_options(int argc, char **argv)
 			if (settings.mtu & (settings.mtu - 1))
 				refuse("the MTU is not a power of two", optarg);
 			break;
+		case 'c':
+			settings.traffic_class = parse_number("--tclass", optarg, 0, UINT8_MAX);
+			break;
+		case 'f':
+			settings.flow_label = parse_number("--flow-label", optarg, 0, 0xfffff);
+			break;
 		case 'l':
 			settings.lossy = true;
 			break;
@@ -147,7 +159,7 @@ static void parse_options(int argc, char **argv)
 	if (settings.lossy && transport->type == IBV_QPT_RC)
 		refuse("--lossy does not apply to the transport", transport->name);
 	settings.type = transport->type;
-	settings.ops = ops ? 0 : transport->ops;
+	settings.ops = ops ? 0 : transport->ops & ~OP(ATOMIC_WRITE);
 	while (ops)
 		settings.ops |= parse_op(strsep(&ops, ","), transport->ops);
 }
@@ -229,13 +241,20 @@ int main(int argc, char **argv)
 {
 	__u64 start, round = 0;
 	__u32 mine, theirs;
+	sigset_t signals;
 	struct dev dev;
 	unsigned int i;
 
+	/* Left pending, so that it interrupts no call. */
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGUSR1);
+	OK(sigprocmask(SIG_BLOCK, &signals, NULL));
 	parse_options(argc, argv);
 	dev_open(&dev, dev_find(device), ipv6);
 	control_open(host, port);
 	agree(&dev);
+	dev.traffic_class = settings.traffic_class;
+	dev.flow_label = settings.flow_label;
 	for (i = 0; i < settings.qps; i++)
 		flows[i] = flow_new(&dev, i, host);
 	printf("connected: qps=%u mtu=%u seed=%u\n", settings.qps, settings.mtu, settings.seed);
@@ -244,7 +263,9 @@ int main(int argc, char **argv)
 	start = now_ms();
 	do {
 		run_round(round++);
-		mine = now_ms() - start < settings.seconds * 1000ULL;
+		OK(sigpending(&signals));
+		mine = now_ms() - start < settings.seconds * 1000ULL &&
+		       !sigismember(&signals, SIGUSR1);
 		theirs = mine;
 		control_swap(&theirs, 1);
 	} while (mine && theirs);

@@ -21,10 +21,12 @@ struct settings {
 	__u32 type;		/* ibv_qp_type */
 	__u32 mtu;
 	__u32 lossy;
+	__u32 traffic_class;
+	__u32 flow_label;
 };
 
 struct totals {
-	__u64 ops[IBV_WR_SEND_WITH_INV + 1];
+	__u64 ops[IBV_WR_ATOMIC_WRITE + 1];
 	__u64 bytes;
 	__u64 lost;
 };
