@@ -141,26 +141,39 @@ static int ring_doorbell(struct rxe_qp *qp)
 	return 0;
 }
 
-static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-		     const struct ib_send_wr **bad_wr)
+/* Leaves *@wr at the request that it refuses. */
+static int write_sends(struct rxe_qp *qp, const struct ib_send_wr **wr)
 {
-	struct rxe_qp *qp = to_rxe_qp(ibqp);
 	unsigned long flags;
 	int err = 0;
 
-	*bad_wr = wr;
-	if (qp->conn.user)
-		return wr ? -EOPNOTSUPP : ring_doorbell(qp);
 	if (rxe_conn_state(&qp->conn) < IB_QPS_RTS)
 		return -EINVAL;
 
 	spin_lock_irqsave(&qp->send_post_lock, flags);
-	for (; wr && !err; wr = wr->next) {
-		*bad_wr = wr;
-		err = write_send(qp, wr);
+	for (; *wr; *wr = (*wr)->next) {
+		err = write_send(qp, *wr);
+		if (err)
+			break;
 	}
 	spin_unlock_irqrestore(&qp->send_post_lock, flags);
 	rxe_task_kick(&qp->requester);
+	return err;
+}
+
+static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+		     const struct ib_send_wr **bad_wr)
+{
+	struct rxe_qp *qp = to_rxe_qp(ibqp);
+	int err;
+
+	if (qp->conn.user)
+		err = wr ? -EOPNOTSUPP : ring_doorbell(qp);
+	else
+		err = write_sends(qp, &wr);
+	/* RDS insists that success leaves this alone. */
+	if (err)
+		*bad_wr = wr;
 	return err;
 }
 
