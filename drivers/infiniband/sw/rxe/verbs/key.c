@@ -96,6 +96,19 @@ static bool window_serves(struct rxe_key *key, const struct rxe_keyspace *keys)
 	return key->kind != RXE_KEY_WINDOW_2 || window_of(key)->qp_id == keys->qp_id;
 }
 
+/* A view keeps its locks from one call to another, which sparse cannot follow. */
+static void pin_key(struct rxe_key *key)
+{
+	read_lock(&key->lock);
+	__release(&key->lock);
+}
+
+static void unpin_key(struct rxe_key *key)
+{
+	__acquire(&key->lock);
+	read_unlock(&key->lock);
+}
+
 /* Returns the key, locked for reading, if it grants @access. */
 static __always_inline struct rxe_key *hold_key(const struct rxe_keyspace *keys,
 						u32 value, u32 access)
@@ -104,13 +117,13 @@ static __always_inline struct rxe_key *hold_key(const struct rxe_keyspace *keys,
 
 	if (!key || !READ_ONCE(key->valid))
 		return NULL;
-	read_lock(&key->lock);
+	pin_key(key);
 	if (likely(READ_ONCE(key->valid) && key->value == value &&
 		   key->pd == keys->pd && (key->access & access) == access &&
 		   (!rxe_key_is_window(key) ||
 		    ((access & RXE_ACCESS_REMOTE) && window_serves(key, keys)))))
 		return key;
-	read_unlock(&key->lock);
+	unpin_key(key);
 	return NULL;
 }
 
@@ -119,7 +132,7 @@ bool rxe_env_key_grants(const struct rxe_keyspace *keys, u32 rkey, u32 access)
 	struct rxe_key *key = hold_key(keys, rkey, access);
 
 	if (key)
-		read_unlock(&key->lock);
+		unpin_key(key);
 	return key;
 }
 
@@ -132,7 +145,7 @@ bool rxe_env_open(struct rxe_view *view, const struct rxe_keyspace *keys,
 	if (!key)
 		return false;
 	if (!rxe_key_covers(key, sge->addr, sge->length)) {
-		read_unlock(&key->lock);
+		unpin_key(key);
 		return false;
 	}
 
@@ -141,7 +154,7 @@ bool rxe_env_open(struct rxe_view *view, const struct rxe_keyspace *keys,
 		/* A region cannot go, or lose its rights, while it has windows. */
 		mr = window_of(key)->mr;
 		view->start += window_of(key)->offset;
-		read_lock(&mr->key.lock);
+		pin_key(&mr->key);
 	} else {
 		mr = container_of(key, struct rxe_mr, key);
 	}
@@ -168,8 +181,8 @@ void rxe_env_close(struct rxe_view *view)
 	if (unlikely(view->dirty))
 		write_back(view);
 	if (unlikely(key != &mr->key))
-		read_unlock(&mr->key.lock);
-	read_unlock(&key->lock);
+		unpin_key(&mr->key);
+	unpin_key(key);
 }
 
 /* A peer that holds the key to all memory can still name an address outside it. */

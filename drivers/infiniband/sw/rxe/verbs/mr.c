@@ -39,9 +39,11 @@ static void destroy_mr(struct rxe_mr *mr)
 	kfree_rcu(mr, key.rcu);
 }
 
-static struct ib_mr *publish(struct rxe_mr *mr, u64 iova, u64 length, u32 access)
+static struct ib_mr *publish(struct rxe_mr *mr, const struct ib_pd *pd, u64 iova,
+			     u64 length, u32 access)
 {
 	write_lock_bh(&mr->key.lock);
+	mr->key.pd = pd;
 	mr->key.iova = iova;
 	mr->key.length = length;
 	mr->key.access = access;
@@ -127,33 +129,31 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 		destroy_mr(mr);
 		return ERR_PTR(err);
 	}
-	return publish(mr, iova, length, access);
+	return publish(mr, pd, iova, length, access);
 }
 
-/* Lock a region for a change that its windows would not survive. */
-static bool lock_unshared(struct rxe_mr *mr)
+/* Make a region invalid, unless it has windows. None can be bound afterwards. */
+static bool withdraw(struct rxe_mr *mr)
 {
-	bool valid;
+	bool valid, unshared;
 
 	if (atomic_read(&mr->windows))
 		return false;
 	valid = READ_ONCE(mr->key.valid);
 	WRITE_ONCE(mr->key.valid, false);
 	write_lock_bh(&mr->key.lock);
-	if (!atomic_read(&mr->windows))
-		return true;
-	WRITE_ONCE(mr->key.valid, valid);
+	unshared = !atomic_read(&mr->windows);
+	WRITE_ONCE(mr->key.valid, valid && !unshared);
 	write_unlock_bh(&mr->key.lock);
-	return false;
+	return unshared;
 }
 
 static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct rxe_mr *mr = to_rxe_mr(ibmr);
 
-	if (!lock_unshared(mr))
+	if (!withdraw(mr))
 		return -EBUSY;
-	write_unlock_bh(&mr->key.lock);
 	destroy_mr(mr);
 	return 0;
 }
@@ -196,17 +196,13 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 		if (IS_ERR(replacement))
 			return replacement;
 	}
-	if (!lock_unshared(mr)) {
+	if (!withdraw(mr)) {
 		if (replacement)
 			destroy_mr(to_rxe_mr(replacement));
 		return ERR_PTR(-EBUSY);
 	}
-	if (!replacement) {
-		mr->key.pd = pd;
-		mr->key.access = access;
-		WRITE_ONCE(mr->key.valid, true);
-	}
-	write_unlock_bh(&mr->key.lock);
+	if (!replacement)
+		publish(mr, pd, iova, length, access);
 	return replacement;
 }
 
@@ -216,7 +212,7 @@ static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
 
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
-	return publish(mr, 0, U64_MAX, access & ~IB_ACCESS_MW_BIND);
+	return publish(mr, pd, 0, U64_MAX, access & ~IB_ACCESS_MW_BIND);
 }
 
 static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)

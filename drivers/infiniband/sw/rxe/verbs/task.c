@@ -35,12 +35,14 @@ static bool run(struct rxe_task *task)
 }
 
 static void lock_task(struct rxe_task *task)
+	__acquires(RCU) __acquires(&task->lock)
 {
 	rcu_read_lock();
 	spin_lock_bh(&task->lock);
 }
 
 static void unlock_task(struct rxe_task *task)
+	__releases(&task->lock) __releases(RCU)
 {
 	spin_unlock_bh(&task->lock);
 	rcu_read_unlock();
