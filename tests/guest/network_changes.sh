@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# What becomes of running traffic when the network changes under it.
+
+# shellcheck source=/dev/null
+. tests/guest/lib/containers.sh
+
+containers() {
+	only_ours "listens only in the first namespace"
+	fixture containers
+}
+
+watch_events() {
+	ibv_asyncwatch -d rxe1 >"$TMP/events" &
+	wait_for saw_event 'async event FD'
+}
+
+saw_event() {
+	[[ -e $TMP/events && $(<"$TMP/events") == *"$1"* ]]
+}
+
+traffic_survives_a_carrier_flap() {
+	containers
+	watch_events
+	start_traffic "$@"
+	# One process makes both changes, so a slow machine hardly lengthens the gap.
+	{
+		echo link set port1 down
+		wait_for saw_event IBV_EVENT_PORT_ERR
+		pause 0.2
+		echo link set port1 up
+	} | ip -batch -
+	wait_for saw_event IBV_EVENT_PORT_ACTIVE
+	stop_traffic
+}
+
+traffic_survives_address_changes() {
+	containers
+	watch_events
+	start_traffic
+	ip -n c1 address add 10.2.0.1/24 dev veth1
+	wait_for saw_event IBV_EVENT_GID_CHANGE
+	traffic_flows
+	ip -n c1 -batch - <<-END
+		address delete 10.2.0.1/24 dev veth1
+		address delete 10.1.0.1/24 dev veth1
+		address add 10.1.0.1/24 dev veth1
+	END
+	stop_traffic
+}
+
+traffic_fails_when_its_address_goes() {
+	containers
+	start_traffic -6
+	ip -n c1 address delete fd01::1/64 dev veth1
+	traffic_ends_with 'retry counter exceeded'
+	ip -n c1 address add fd01::1/64 dev veth1 nodad
+	await_gids 1
+	exchange -6
+}
+
+traffic_survives_an_mtu_that_still_fits() {
+	local pair
+
+	containers
+	start_traffic --mtu 1024
+	for pair in 1500:1024 9000:4096; do
+		ip -n c1 link set veth1 mtu "${pair%:*}"
+		active_mtu_is rxe1 "${pair#*:}"
+		traffic_flows
+	done
+	stop_traffic
+}
+
+traffic_fails_when_the_mtu_no_longer_fits() {
+	containers
+	forget_fixture
+	start_traffic --mtu 4096
+	ip -n c1 link set veth1 mtu 1500
+	traffic_ends_with 'retry counter exceeded'
+	exchange
+	peers_said mtu=1024
+}
+
+netdev_vanishes_under_traffic() {
+	containers
+	forget_fixture
+	watch_events
+	start_traffic
+	ip -n c1 link delete veth1
+	wait_for not device_exists rxe1
+	wait_for saw_event IBV_EVENT_DEVICE_FATAL
+	traffic_ends_with 'Flushed|retry counter exceeded|try_post'
+}
+
+# move_house COMMAND...: container 1's netdevs move to a new namespace, which
+# takes its name. The command runs once veth1 has left.
+move_house() {
+	ip netns add new
+	ip -n c1 link set veth1 netns new
+	wait_for not has_gid rxe1 fd01::1
+	"$@"
+	# Only now, or a TCP connection that cannot close would keep c1 alive.
+	ip -n c1 link set ctl1 netns new
+	# A namespace's memory may be freed only when the next one is dismantled.
+	dismantle c1
+	ip netns add spare
+	dismantle spare
+	: >/run/netns/c1
+	mount --bind /run/netns/new /run/netns/c1
+	ip -n c1 -batch - <<-END
+		address add 10.9.0.1/24 dev ctl1
+		link set ctl1 up
+		link set lo up
+	END
+	set_addresses 1 veth1
+	await_gids 1
+}
+
+dismantle() {
+	ip link add witness type veth peer name witness netns "$1"
+	ip netns delete "$1"
+	wait_for test ! -e /sys/class/net/witness
+}
+
+device_follows_its_netdev_to_another_namespace() {
+	containers
+	forget_fixture
+	start_traffic
+	move_house traffic_ends_with 'retry counter exceeded'
+	containers_talk
+}
+
+# QP1 lives as long as the device, and has cached an IPv6 route. KASAN or SLUB's
+# poison reports it if that route is touched after its namespace has gone.
+cached_route_does_not_outlive_its_namespace() {
+	containers
+	forget_fixture
+	ping_across fd01::1 fd01::2
+	move_house true
+	ping_across fd01::1 fd01::2
+	rdma link delete rxe1
+}
+
+check traffic_survives_a_carrier_flap
+check traffic_survives_a_carrier_flap -6
+check traffic_survives_address_changes
+check traffic_fails_when_its_address_goes
+check traffic_survives_an_mtu_that_still_fits
+check traffic_fails_when_the_mtu_no_longer_fits
+check netdev_vanishes_under_traffic
+check device_follows_its_netdev_to_another_namespace
+check cached_route_does_not_outlive_its_namespace
+leave_containers

@@ -1,0 +1,193 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# The kinds of network that a link can be added to. See network_changes.sh for
+# those that change under it.
+
+# shellcheck source=/dev/null
+. tests/guest/lib/containers.sh
+
+# networks FIXTURE_COMMAND...
+networks() {
+	only_ours "listens only in the first namespace"
+	"$@"
+}
+
+containers_talk_over_veth() {
+	networks fixture containers
+	if [[ $1 == ipv4 ]]; then
+		ping_across 10.1.0.1 10.1.0.2
+		exchange
+		exchange --transport ud
+	else
+		ping_across fd01::1 fd01::2
+		exchange -6
+		exchange -6 --transport ud
+	fi
+}
+
+input_firewall_drops_roce() {
+	local before
+
+	networks fixture containers
+	inside c2 nft -f - <<-END
+		table inet test {
+			chain input {
+				type filter hook input priority filter
+				udp dport 4791 drop
+			}
+		}
+	END
+	before=$(counter rxe2 rcvd_pkts)
+	start_peers --seconds 0 --qps 1 --ops write
+	traffic_ends_with 'retry counter exceeded'
+	start_peers --seconds 0 --qps 1 --ops write -6
+	traffic_ends_with 'retry counter exceeded'
+	expect "packets past the firewall" "$(counter rxe2 rcvd_pkts)" -eq "$before"
+	inside c2 nft flush ruleset
+	exchange
+}
+
+# refused NETDEV MESSAGE: in container 1.
+refused() {
+	mark_kernel_log
+	expect_failure inside c1 rdma link add rxe1 type rxe netdev "$1"
+	expect_failure device_exists rxe1
+	kernel_logged "rdma_rxe: $2" || fail "the kernel log lacks: $2"
+}
+
+udp_port_is_bound() {
+	[[ $(<"/proc/$1/net/udp")$(<"/proc/$1/net/udp6") == *:12B7\ * ]]
+}
+
+taken_udp_port_is_refused_with_a_reason() {
+	local address
+
+	networks scratch_fixture switch
+	for address in UDP4-RECV:4791 UDP6-RECV:4791,ipv6only; do
+		ip netns exec c1 socat -u "$address" /dev/null &
+		wait_for udp_port_is_bound $!
+		refused veth1 'veth1: UDP port 4791 is taken*'
+		kill $!
+		wait $! || true
+	done
+	attach 1 veth1
+	attach 2 veth2
+	exchange
+}
+
+vlan_is_reached_through_its_parent() {
+	local n
+
+	networks scratch_fixture switch
+	for n in 1 2; do
+		ip -n "c$n" link add link "veth$n" name vlan7 type vlan id 7
+	done
+	refused vlan7 'vlan7 is a VLAN: add the link to veth1*'
+	attach 1 veth1 vlan7
+	attach 2 veth2 vlan7
+	containers_talk
+	exchange --transport ud
+	expect "bytes received by the VLAN" \
+		"$(inside c2 cat /sys/class/net/vlan7/statistics/rx_bytes)" \
+		-ge "$(counter rxe2 rcvd_bytes)"
+	ip -n c1 link delete vlan7
+	wait_for not has_gid rxe1 10.1.0.1
+	port_is rxe1 ACTIVE
+}
+
+# The argument is the netdev that gets the link: the bridge, or its port.
+bridge_carries_traffic() {
+	networks scratch_fixture switch
+	ip -n c1 -batch - <<-END
+		link add br0 type bridge
+		link set veth1 master br0
+	END
+	attach 1 "$1" br0
+	attach 2 veth2
+	containers_talk
+}
+
+bond_fails_over_under_traffic() {
+	local file=/sys/class/net/port3/statistics/rx_bytes
+
+	networks scratch_fixture switch
+	modprobe bonding max_bonds=0
+	ip link add port3 mtu 9000 master switch up type veth peer name veth3 netns c1
+	ip -n c1 -batch - <<-END
+		link add bond0 mtu 9000 type bond mode active-backup miimon 50 primary veth1
+		link set veth1 down
+		link set veth1 master bond0
+		link set veth3 master bond0
+	END
+	attach 1 bond0
+	attach 2 veth2
+	ping_across fd01::1 fd01::2
+	start_traffic
+	expect "bytes sent by the backup" "$(<"$file")" -lt 100000
+	ip link set port1 down
+	traffic_flows
+	stop_traffic
+	expect "bytes sent by the backup" "$(<"$file")" -gt $((1 << 20))
+}
+
+# The arguments are module parameters.
+link_on_lo_carries_traffic() {
+	local version command=("$VERBS_PEER" -d rxe0 --seconds 0 --qps 1)
+
+	only_ours "has no loopback parameter"
+	leave_containers
+	load_driver "$@"
+	add_device rxe0 lo 127.0.0.1 ::1
+	for version in "" -6; do
+		"${command[@]}" ${version:+"$version"} &
+		"${command[@]}" ${version:+"$version"} 127.0.0.1
+		wait $!
+	done
+	rping_server 127.0.0.1 &
+	wait_for cm_listens "$RPING_PORT"
+	rping_client 127.0.0.1 127.0.0.1
+	wait $!
+}
+
+device_works_with_ipv6_disabled_by_sysctl() {
+	local n
+
+	networks scratch_fixture switch
+	for n in 1 2; do
+		inside "c$n" sysctl -q net.ipv6.conf.all.disable_ipv6=1
+		IPV4_ONLY=1 attach "$n" "veth$n"
+	done
+	IPV4_ONLY=1 ipv4_works_and_gid_0_never_hangs
+}
+
+# ib_core puts a new device in the first namespace, wherever its netdev is.
+containers_talk_in_exclusive_mode() {
+	local n
+
+	forget_fixture
+	EXCLUSIVE=1 networks scratch_fixture containers
+	for n in 1 2; do
+		rdma dev set "rxe$n" netns "c$n"
+		expect_failure device_exists "rxe$n"
+		expect "devices in c$n" "$(inside "c$n" ls "$IB")" = "rxe$n"
+	done
+	containers_talk
+	remove_containers
+	wait_for not device_exists rxe1
+	wait_for not device_exists rxe2
+}
+
+check containers_talk_over_veth ipv4
+check containers_talk_over_veth ipv6
+check input_firewall_drops_roce
+check taken_udp_port_is_refused_with_a_reason
+check vlan_is_reached_through_its_parent
+check bridge_carries_traffic br0
+check bridge_carries_traffic veth1
+check bond_fails_over_under_traffic
+check device_works_with_ipv6_disabled_by_sysctl
+check containers_talk_in_exclusive_mode
+check link_on_lo_carries_traffic loopback=wire
+check link_on_lo_carries_traffic
+leave_containers
