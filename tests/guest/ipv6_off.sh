@@ -11,7 +11,7 @@ device_works_without_an_ipv6_stack() {
 	only_ours "listens only in the first namespace"
 	[[ ! -e /proc/sys/net/ipv6 ]] || fail "this boot has IPv6"
 	IPV4_ONLY=1 scratch_fixture containers
-	IPV4_ONLY=1 ipv4_works_and_gid_0_never_hangs
+	IPV4_ONLY=1 ipv4_works_and_gid_0_is_refused
 }
 
 check device_works_without_an_ipv6_stack

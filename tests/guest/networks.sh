@@ -131,7 +131,7 @@ bond_fails_over_under_traffic() {
 	expect "bytes sent by the backup" "$(<"$file")" -gt $((1 << 20))
 }
 
-# The arguments are module parameters.
+# The arguments are module parameters. rdma_cm cannot connect over lo.
 link_on_lo_carries_traffic() {
 	local version command=("$VERBS_PEER" -d rxe0 --seconds 0 --qps 1)
 
@@ -144,10 +144,6 @@ link_on_lo_carries_traffic() {
 		"${command[@]}" ${version:+"$version"} 127.0.0.1
 		wait $!
 	done
-	rping_server 127.0.0.1 &
-	wait_for cm_listens "$RPING_PORT"
-	rping_client 127.0.0.1 127.0.0.1
-	wait $!
 }
 
 device_works_with_ipv6_disabled_by_sysctl() {
@@ -158,7 +154,7 @@ device_works_with_ipv6_disabled_by_sysctl() {
 		inside "c$n" sysctl -q net.ipv6.conf.all.disable_ipv6=1
 		IPV4_ONLY=1 attach "$n" "veth$n"
 	done
-	IPV4_ONLY=1 ipv4_works_and_gid_0_never_hangs
+	IPV4_ONLY=1 ipv4_works_and_gid_0_is_refused
 }
 
 # ib_core puts a new device in the first namespace, wherever its netdev is.

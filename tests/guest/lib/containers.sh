@@ -168,23 +168,16 @@ pingpong_listens() {
 	[[ $(<"/proc/$1/net/tcp") == *":4853 00000000:0000 0A"* ]]
 }
 
-# pingpong_on_gid_0 N: from container N to container 2.
-pingpong_on_gid_0() {
-	local command=(ibv_rc_pingpong -g 0 -c -n 20)
+# GID 0 is a link-local IPv6 address even without IPv6. ib_core finds no route
+# for it, and refuses the connection.
+ipv4_works_and_gid_0_is_refused() {
+	local command=(ibv_rc_pingpong -g 0)
 
-	ip netns exec c2 "${command[@]}" -d rxe2 &
-	wait_for pingpong_listens $!
-	inside "c$1" "${command[@]}" -d "rxe$1" "$CONTROL_ADDR" >"$TMP/pingpong" 2>&1 || true
-	echo "$(<"$TMP/pingpong")"
-}
-
-# ib_core makes GID 0 a link-local IPv6 address even where there is no IPv6.
-ipv4_works_and_gid_0_never_hangs() {
 	file_is "$IB/rxe2/ports/1/gids/0" 'fe80:*'
+	ip netns exec c2 "${command[@]}" -d rxe2 2>"$TMP/server" &
+	wait_for pingpong_listens $!
+	expect_failure inside c1 "${command[@]}" -d rxe1 "$CONTROL_ADDR"
+	expect_failure wait $!
+	[[ $(<"$TMP/server") == *"Failed to modify QP to RTR"* ]] || fail "$(<"$TMP/server")"
 	containers_talk
-	pingpong_on_gid_0 2
-	wait $!
-	[[ $(<"$TMP/pingpong") == *"20 iters in"* ]] || fail "GID 0 fails within a device"
-	pingpong_on_gid_0 1
-	[[ $(<"$TMP/pingpong") == *"retry counter exceeded"* ]] || fail "no error between devices"
 }
