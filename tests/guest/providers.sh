@@ -20,7 +20,8 @@ make_dax_device() {
 rdma_core_suite() {
 	fixture "$1"
 	make_dax_device >&2
-	tests/programs/rdma-core-suite "$CLIENT_DEV" "$MIN_PASSES" "${@:2}"
+	tests/programs/rdma-core-suite "$CLIENT_DEV" "$(gid_index "$CLIENT_DEV" "$CLIENT_ADDR")" \
+		"$MIN_PASSES" "${@:2}"
 }
 
 for link in local wire; do
