@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Reliable Datagram Sockets over rds_rdma.
+
+# shellcheck source=tests/guest/lib/storage.sh
+. "${BASH_SOURCE[0]%/*}/lib/storage.sh"
+
+TRANSFER=${BASH_SOURCE[0]%/*}/lib/rds-transfer
+
+messages_and_rdma_carry_data() {
+	local before bytes
+
+	fixture "$1"
+	modprobe rds_rdma
+	before=$(carried "$1")
+	bytes=$(python3 -IS "$TRANSFER" "$SERVER_ADDR")
+	expect "bytes moved" "$bytes" -gt "$MIB"
+	expect "bytes over RDMA" $(($(carried "$1") - before)) -ge "$bytes"
+	# RDS keeps a connection until then.
+	rmmod rds_rdma
+	wait_for no_connection_is_left
+}
+
+for link in local wire; do
+	check messages_and_rdma_carry_data "$link"
+done
+[[ ! -d /sys/module/rds_rdma ]] || rmmod rds_rdma
