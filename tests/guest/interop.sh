@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# RC traffic with a guest that runs the distribution's driver. The arguments of
-# a test are the IP version and the guest that is the client.
+# Traffic with a guest that runs the distribution's driver. A test's first
+# arguments are the IP version and the guest that is the client.
 # guests: 2
 
 declare -A ADDRESS=(
@@ -10,6 +10,9 @@ declare -A ADDRESS=(
 	[peer.ipv4]=10.0.0.2 [peer.ipv6]=fd00::2
 )
 declare -A OTHER=([here]=peer [peer]=here)
+declare -A OPS=([ud]='send,send_imm')
+OPS[uc]=${OPS[ud]},write,write_imm
+OPS[rc]=${OPS[uc]},read,fetch_add,cmp_swap,send_inv,atomic_write
 VERBS_PEER=build/tests/verbs/verbs-peer
 VERBS_PEER_PORT=18600
 
@@ -23,23 +26,34 @@ rping_verifies_its_data() {
 	wait $!
 }
 
-rc_traffic_arrives_intact() {
-	local client=$2 server=${OTHER[$2]} before
-	local command=("$VERBS_PEER" -d rxe0 --port "$VERBS_PEER_PORT" --seconds 2 --transport rc)
+# Both guests send and receive each operation, whichever is the client.
+every_operation_arrives_intact() {
+	local client=$2 server=${OTHER[$2]} before op side
+	local command=("$VERBS_PEER" -d rxe0 --port "$VERBS_PEER_PORT" --seconds 1 --qps 3
+		--transport "$3" --ops "${OPS[$3]}")
 
 	fixture peer
 	[[ $1 == ipv4 ]] || command+=(-6)
 	before=$(counter rxe0 rcvd_pkts)
-	on "$server" "${command[@]}" &
+	on "$server" "${command[@]}" | tee "$TMP/server" &
 	wait_for on "$server" tcp_listens "$VERBS_PEER_PORT"
-	on "$client" "${command[@]}" "${ADDRESS[$server.$1]}"
+	on "$client" "${command[@]}" "${ADDRESS[$server.$1]}" | tee "$TMP/client"
 	wait $!
+	for side in client server; do
+		for op in ${OPS[$3]//,/ }; do
+			[[ $(<"$TMP/$side") =~ verified:.*\ $op=[1-9] ]] ||
+				fail "the $side completed no $op"
+		done
+	done
 	expect "packets received" "$(counter rxe0 rcvd_pkts)" -gt "$before"
+	expect "packets with a bad ICRC" "$(counter rxe0 drop_icrc)" -eq 0
 }
 
 for version in ipv4 ipv6; do
 	for side in here peer; do
 		check rping_verifies_its_data "$version" "$side"
-		check rc_traffic_arrives_intact "$version" "$side"
+		check every_operation_arrives_intact "$version" "$side" rc
 	done
+	check every_operation_arrives_intact "$version" here uc
+	check every_operation_arrives_intact "$version" here ud
 done
