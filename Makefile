@@ -8,7 +8,7 @@ make test        run every test, in user space and in guests
 make test-debug  run the guest tests on a kernel with KASAN, lockdep, UBSAN and
                  kmemleak, which takes some 25 CPU-minutes to build, once
 make test-providers
-                 run Debian 13's rdma-core tests: FLUSH, prefetch and more
+                 run Debian 13's rdma-core tests: FLUSH, ATOMIC WRITE and more
 make shell       open a shell in a guest with rxe0 ready
 make module      build build/RELEASE/rdma_rxe.ko
 make install     build it, and put it ahead of the distribution's module
