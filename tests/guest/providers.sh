@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # A newer rdma-core's own tests, for what Debian 12's provider cannot ask for:
-# FLUSH, ATOMIC WRITE and prefetch. "make test-providers" runs this.
+# FLUSH and ATOMIC WRITE. "make test-providers" runs this.
 # root: 13
 # nvdimm: 256
 # timeout: 1200

@@ -7,7 +7,11 @@ O ?= $(abspath ../../build/tests/programs)
 CFLAGS ?= -O2 -g
 RDMA_CORE_TESTS := /usr/share/doc/rdma-core/tests
 
-all: $(O)/mpi-exchange
+all: $(O)/mpi-exchange $(O)/prefetch
+
+$(O)/prefetch: prefetch.c Makefile
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -Wall -Wextra -Werror $(CFLAGS) $(LDFLAGS) -o $@ $< -libverbs
 
 $(O)/mpi-exchange: mpi-exchange.c Makefile
 	@mkdir -p $(@D)
