@@ -36,13 +36,18 @@ find_disk() {
 	return 1
 }
 
-log_in() {
+add_target() {
 	local guid
 
 	read -r guid </sys/module/ib_srpt/parameters/srpt_service_guid
 	guid=${guid#0x}
 	echo "id_ext=$guid,ioc_guid=$guid,dest=$SERVER_ADDR:5555,queue_size=32" \
 		>"/sys/class/infiniband_srp/srp-$CLIENT_DEV-1/add_target"
+}
+
+# ib_srp remembers the last login for a moment after its disk has gone.
+log_in() {
+	wait_for add_target
 	wait_for find_disk
 }
 
