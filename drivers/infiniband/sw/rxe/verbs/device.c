@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The device and its one port: what they report, and how they come and go. */
+#include <linux/ethtool.h>
 #include <linux/rtnetlink.h>
 #include <net/addrconf.h>
 #include <rdma/ib_addr.h>
@@ -105,6 +106,12 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 	attr->ip_gids = true;
 	attr->max_msg_sz = RXE_MAX_MESSAGE;
 	attr->max_vl_num = 1;
+
+	/* For a netdev without a speed, ib_core would log a line at each query. */
+	attr->active_speed = IB_SPEED_SDR;
+	attr->active_width = IB_WIDTH_1X;
+	if (!ndev->ethtool_ops || !ndev->ethtool_ops->get_link_ksettings)
+		return 0;
 	return ib_get_eth_speed(ibdev, port, &attr->active_speed, &attr->active_width);
 }
 

@@ -66,9 +66,10 @@ static int get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 p
 	for (id = 0; id < RXE_NR_COUNTERS; id++) {
 		u64 sum = 0;
 
-		/* Other CPUs go on counting; a stale value will do. */
-		for_each_possible_cpu(cpu)
+		for_each_possible_cpu(cpu) {
+			/* Other CPUs go on counting; a stale value will do. */
 			sum += data_race(per_cpu_ptr(shared->counters, cpu)->value[id]);
+		}
 		stats->value[id] = sum;
 	}
 	return RXE_NR_COUNTERS;
