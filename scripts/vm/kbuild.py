@@ -20,6 +20,14 @@ def fragments(*names: str) -> list[str]:
                       re.MULTILINE)
 
 
+def unchecked(name: str) -> list[str]:
+    """Make's arguments that exempt the objects in config/NAME.unchecked."""
+    text = (PACKAGE / "config" / f"{name}.unchecked").read_text()
+    return [f"{checker}_SANITIZE_{stem}.o=n"
+            for stem in re.sub("#.*", "", text).split()
+            for checker in ("KASAN", "UBSAN")]
+
+
 def _make(tree: Path, objects: Path, *args: str) -> None:
     # A make that called us must not pass its variables on to the kernel's.
     env = {name: value for name, value in os.environ.items()
@@ -46,10 +54,10 @@ def configure(tree: Path, objects: Path, settings: list[str]) -> None:
         raise VmError(f"Kconfig did not keep: {', '.join(lost)}")
 
 
-def build(tree: Path, objects: Path) -> None:
+def build(tree: Path, objects: Path, *args: str) -> None:
     say(f"building a kernel; progress is in {objects}/build.log")
     _make(tree, objects, f"-j{len(os.sched_getaffinity(0))}",
-          "bzImage", "modules")
+          *args, "bzImage", "modules")
 
 
 def install(objects: Path, into: Path) -> None:

@@ -50,6 +50,7 @@ def _installed(root: Path) -> Kernel:
 
 def _debug() -> Path:
     settings = kbuild.fragments("base", "debug")
+    unchecked = kbuild.unchecked("debug")
 
     def fill(into: Path) -> None:
         # Kbuild records its own path, so the objects cannot move with `into`.
@@ -59,10 +60,10 @@ def _debug() -> Path:
         for previous in cache.root().glob("kernels/debug-*"):
             shutil.rmtree(previous)
         kbuild.configure(source(DEBUG_SERIES), objects, settings)
-        kbuild.build(source(DEBUG_SERIES), objects)
+        kbuild.build(source(DEBUG_SERIES), objects, *unchecked)
         kbuild.install(objects, into)
 
-    return cache.entry(f"kernels/debug-{cache.key(settings)}", fill)
+    return cache.entry(f"kernels/debug-{cache.key(settings, unchecked)}", fill)
 
 
 def _built_tree(objects: Path) -> Path:
