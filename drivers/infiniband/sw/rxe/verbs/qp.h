@@ -19,6 +19,11 @@ struct rxe_task {
 	struct rxe_qp *qp;
 	struct rxe_side *side;
 
+	/*
+	 * A virtual netdev delivers from this CPU's softirq, after the lock has
+	 * been dropped. Threads hold this until then, to keep packets in order.
+	 */
+	struct mutex order;
 	u32 turn;		/* of the latest thread that took to driving it */
 	bool driven;		/* that thread will run it again */
 	u64 armed_for;		/* when the timer fires; 0: it is not set */

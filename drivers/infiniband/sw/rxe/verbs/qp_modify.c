@@ -149,7 +149,7 @@ static void apply(struct rxe_qp *qp, const struct ib_qp_attr *kept,
 					      conn->dest_qpn);
 
 		qp->path = new->path;
-		conn->local = new->path.local;
+		WRITE_ONCE(conn->local, new->path.local);
 		qp->requester.tx.source_port = port;
 		qp->responder.tx.source_port = port;
 	}

@@ -48,6 +48,27 @@ static void unlock_task(struct rxe_task *task)
 	rcu_read_unlock();
 }
 
+/* One run of a thread that can sleep. Returns true if it should make another. */
+static bool drive_once(struct rxe_task *task, u32 *turn, unsigned long deadline)
+{
+	bool again = false;
+
+	lock_task(task);
+	if (!*turn)
+		*turn = ++task->turn ?: ++task->turn;
+	if (task->turn == *turn) {
+		task->tx.active = false;
+		again = run(task) || task->tx.active;
+		if (again && time_after(jiffies, deadline)) {
+			queue_work(rxe_wq, &task->bulk);
+			again = false;
+		}
+		task->driven = again;
+	}
+	unlock_task(task);
+	return again;
+}
+
 /*
  * Run a task from a context that can sleep. Softirqs run between two runs, so
  * after sending on the wire it looks once more: the answer may be in already.
@@ -56,26 +77,21 @@ static void unlock_task(struct rxe_task *task)
 void rxe_task_drive(struct rxe_task *task)
 {
 	unsigned long deadline = jiffies + msecs_to_jiffies(DRIVE_MS);
-	bool again;
-	u32 turn;
+	u32 turn = 0;
 
-	lock_task(task);
-	turn = ++task->turn;
-	do {
-		task->tx.active = false;
-		again = run(task) || task->tx.active;
-		if (again && time_after(jiffies, deadline)) {
-			queue_work(rxe_wq, &task->bulk);
-			again = false;
+	for (;; cond_resched()) {
+		bool again;
+
+		if (READ_ONCE(task->qp->conn.local)) {
+			again = drive_once(task, &turn, deadline);
+		} else {
+			mutex_lock(&task->order);
+			again = drive_once(task, &turn, deadline);
+			mutex_unlock(&task->order);
 		}
-		task->driven = again;
-		unlock_task(task);
 		if (!again)
 			return;
-		cond_resched();
-		lock_task(task);
-	} while (task->turn == turn);
-	unlock_task(task);
+	}
 }
 
 /* Run a task that is flushing until it has done, however long that takes. */
@@ -182,6 +198,7 @@ static void init_task_of(struct rxe_qp *qp, struct rxe_task *task, struct rxe_si
 {
 	task->qp = qp;
 	task->side = side;
+	mutex_init(&task->order);
 	task->tx.ip_id = get_random_u16();
 	hrtimer_setup(&task->timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	INIT_WORK(&task->soon, soon_work);
