@@ -63,7 +63,6 @@ struct rxe_mr {
 	unsigned long max_pages;
 	u8 page_shift;
 
-	u64 user_address;
 	struct ib_umem *umem;
 	struct rxe_odp *odp;
 };

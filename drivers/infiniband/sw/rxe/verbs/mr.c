@@ -39,11 +39,9 @@ static void destroy_mr(struct rxe_mr *mr)
 	kfree_rcu(mr, key.rcu);
 }
 
-static struct ib_mr *publish(struct rxe_mr *mr, const struct ib_pd *pd, u64 iova,
-			     u64 length, u32 access)
+static struct ib_mr *publish(struct rxe_mr *mr, u64 iova, u64 length, u32 access)
 {
 	write_lock_bh(&mr->key.lock);
-	mr->key.pd = pd;
 	mr->key.iova = iova;
 	mr->key.length = length;
 	mr->key.access = access;
@@ -123,13 +121,12 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 	mr = create_mr(pd, paged ? RXE_KEY_PAGED : RXE_KEY_PINNED);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
-	mr->user_address = start;
 	err = paged ? rxe_odp_attach(mr, start, length) : pin(mr, start, length, access);
 	if (err) {
 		destroy_mr(mr);
 		return ERR_PTR(err);
 	}
-	return publish(mr, pd, iova, length, access);
+	return publish(mr, iova, length, access);
 }
 
 /* Make a region invalid, unless it has windows. None can be bound afterwards. */
@@ -158,61 +155,13 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	return 0;
 }
 
-/* Whether the pages that @mr has are good for @access. */
-static bool pages_allow(const struct rxe_mr *mr, u32 access)
-{
-	const u32 fixed = IB_ACCESS_ON_DEMAND | IB_ZERO_BASED | IB_ACCESS_FLUSH_PERSISTENT;
-
-	return !((access ^ mr->key.access) & fixed) &&
-	       (!mr->umem || mr->umem->writable || !ib_access_writable(access));
-}
-
-/* Returns NULL after a change in place, or a region to replace @ibmr. */
-static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
-				   u64 length, u64 iova, int access,
-				   struct ib_pd *pd, struct ib_udata *udata)
-{
-	struct rxe_mr *mr = to_rxe_mr(ibmr);
-	struct ib_mr *replacement = NULL;
-	int err;
-
-	if (flags & ~IB_MR_REREG_SUPPORTED)
-		return ERR_PTR(-EOPNOTSUPP);
-	if (!(flags & IB_MR_REREG_PD))
-		pd = ibmr->pd;
-	if (!(flags & IB_MR_REREG_ACCESS))
-		access = mr->key.access;
-	if (!(flags & IB_MR_REREG_TRANS)) {
-		start = mr->user_address;
-		length = mr->key.length;
-		iova = mr->key.iova;
-	}
-	err = check_access(access);
-	if (err)
-		return ERR_PTR(err);
-
-	if ((flags & IB_MR_REREG_TRANS) || !pages_allow(mr, access)) {
-		replacement = reg_user_mr(pd, start, length, iova, access, udata);
-		if (IS_ERR(replacement))
-			return replacement;
-	}
-	if (!withdraw(mr)) {
-		if (replacement)
-			destroy_mr(to_rxe_mr(replacement));
-		return ERR_PTR(-EBUSY);
-	}
-	if (!replacement)
-		publish(mr, pd, iova, length, access);
-	return replacement;
-}
-
 static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
 {
 	struct rxe_mr *mr = create_mr(pd, RXE_KEY_DMA);
 
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
-	return publish(mr, pd, 0, U64_MAX, access & ~IB_ACCESS_MW_BIND);
+	return publish(mr, 0, U64_MAX, access & ~IB_ACCESS_MW_BIND);
 }
 
 static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
@@ -299,5 +248,4 @@ const struct ib_device_ops rxe_mr_ops = {
 	.get_dma_mr = get_dma_mr,
 	.map_mr_sg = map_mr_sg,
 	.reg_user_mr = reg_user_mr,
-	.rereg_user_mr = rereg_user_mr,
 };
