@@ -3,6 +3,8 @@
 define HELP
 make bench       compare our driver with the distribution's, in a guest
                  (BENCH_ARGS= goes to scripts/bench/loopback)
+make bench-wire  the same between two devices over veth, and beside TCP
+                 (BENCH_ARGS= goes to scripts/bench/wire)
 make test        run every test, in user space and in guests
                  (TEST_ARGS= goes to tests/run)
 make test-debug  run the guest tests on a kernel with KASAN, lockdep, UBSAN and
@@ -30,7 +32,7 @@ MAKEFLAGS += --no-print-directory
 GUEST_KERNEL = "$${KERNEL:-6.12}"
 
 .PHONY: help module install uninstall shell test-programs test test-debug \
-	test-providers bench lint clean
+	test-providers bench bench-wire lint clean
 .NOTPARALLEL:
 
 help:
@@ -77,6 +79,11 @@ bench:
 	@scripts/deps build guest bench
 	@KDIR= KERNEL=6.12 scripts/build-module
 	@scripts/bench/loopback $(BENCH_ARGS)
+
+bench-wire:
+	@scripts/deps build guest bench
+	@KDIR= KERNEL=6.12 scripts/build-module
+	@scripts/bench/wire $(BENCH_ARGS)
 
 lint:
 	@scripts/deps build guest lint
