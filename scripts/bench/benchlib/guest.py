@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Running steps in a guest with the benchmark CPU."""
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Generator
 
 from . import ROOT, BenchError
 
@@ -14,7 +14,7 @@ def launcher(kernel: str, driver: str, timeout: int) -> list[str]:
 
 
 def run_steps(steps: list[str], kernel: str, driver: str,
-              timeout: int) -> Iterator[list[str]]:
+              timeout: int) -> Generator[list[str], None, None]:
     """Yield the output of each step (see guest/run-steps) as it ends."""
     command = [*launcher(kernel, driver, timeout), "--",
                "scripts/bench/guest/run-steps", *steps]

@@ -7,15 +7,14 @@ must be reached is missed. The samples are kept in build/bench/.
 """
 import argparse
 import dataclasses
-import sys
 
-from . import BenchError, goals, limits, perftest, schedule, table
+from . import DISTRO, OURS, goals, limits, options, perftest, schedule, table
 from .goals import Goal
 from .perftest import MIB, SWEEP_SIZES
 from .samples import Results, Spread, ratio
 from .schedule import Job
 
-OURS, DISTRO, LIMIT = "ours", "distro", "limit"
+LIMIT = "limit"
 SMALL = 64
 SMALL_SIZES = 2048
 BUDGET_SECONDS = 420
@@ -39,9 +38,9 @@ class Sweep:
     small_count: int = 0
 
     def job(self, count: int, above: int, until: int | None) -> Job:
-        options = [f"-m {self.mtu}"] if self.mtu != 4096 else []
-        options += [f"-n {count}"] if count != 1000 else []
-        return perftest.sweep(self.test, " ".join(options), above=above,
+        flags = [f"-m {self.mtu}"] if self.mtu != 4096 else []
+        flags += [f"-n {count}"] if count != 1000 else []
+        return perftest.sweep(self.test, " ".join(flags), above=above,
                               until=until)
 
     def jobs(self, driver: str) -> list[Job]:
@@ -167,23 +166,15 @@ def parse_arguments() -> argparse.Namespace:
                         "as fit in seven minutes")
     parser.add_argument("--only", metavar="ROW,...",
                         help="with --targets, some of: " + ", ".join(ROWS))
-    parser.add_argument("--driver", choices=[OURS, DISTRO],
-                        help="measure this driver alone")
-    parser.add_argument("--kernel", default="6.12", help="default: 6.12")
+    options.add_common(parser)
     args = parser.parse_args()
     args.budget = None
     if args.rounds is None:
         args.budget = None if args.targets else BUDGET_SECONDS
         args.rounds = 5 if args.targets else 3
-    if args.rounds < 1:
-        parser.error("--rounds must be at least 1")
     if args.only is not None and not args.targets:
         parser.error("--only needs --targets")
-    args.rows = ROWS if args.only is None else args.only.split(",")
-    for row in args.rows:
-        if row not in ROWS:
-            parser.error(f"no row is named {row!r}; there are "
-                         + ", ".join(ROWS))
+    options.check_common(parser, args, ROWS)
     return args
 
 
@@ -213,10 +204,4 @@ def run(args: argparse.Namespace) -> int:
 
 
 def main() -> int:
-    try:
-        return run(parse_arguments())
-    except (BenchError, OSError) as error:
-        print(f"loopback: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    return options.exit_status("loopback", lambda: run(parse_arguments()))

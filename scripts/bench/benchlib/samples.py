@@ -24,6 +24,14 @@ class Sample:
 
 
 @dataclasses.dataclass(frozen=True)
+class Failure:
+    test: str
+    contestant: str
+    round: int
+    output: str
+
+
+@dataclasses.dataclass(frozen=True)
 class Spread:
     median: float
     low: float
@@ -44,6 +52,7 @@ class Results:
     emulated: bool = True
     samples: list[Sample] = dataclasses.field(default_factory=list)
     discarded: int = 0
+    failures: list[Failure] = dataclasses.field(default_factory=list)
 
     def by_round(self, test: str, contestant: str,
                  size: int) -> dict[int, float]:

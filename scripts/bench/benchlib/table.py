@@ -55,4 +55,8 @@ def show_method(results: Results) -> None:
     if results.discarded:
         text += (f" Readings left out because perftest could not calibrate "
                  f"its clock: {results.discarded}.")
+    if results.failures:
+        text += " These failed, and have no reading: " + "; ".join(
+            f"{failure.contestant}, {failure.test}, round {failure.round}"
+            for failure in results.failures) + "."
     note(text)

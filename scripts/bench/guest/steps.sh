@@ -3,7 +3,48 @@
 #
 # What benchmarks do in the guest.
 
+# shellcheck source=/dev/null
+. "${BASH_SOURCE[0]%/*}/paths.sh"
+
 PERFTEST_PORT=18515
+STEP_SECONDS=30
+SERVER_OPTIONS=()
+CLIENT_OPTIONS=()
+
+# limited COMMAND...: gives up even on a command that cannot be killed, and
+# kills what it leaves running.
+limited() {
+	local log fd pid status
+
+	log=$(mktemp)
+	exec {fd}<> <(:)
+	set -m
+	(
+		set +m
+		"$@"
+		echo $? >&"$fd"
+	) >"$log" 2>&1 &
+	pid=$!
+	disown
+	set +m
+	read -r -t "$STEP_SECONDS" -u "$fd" status || status=124
+	kill -KILL -- -"$pid" 2>/dev/null
+	exec {fd}>&-
+	echo "$(<"$log")"
+	((status != 124)) || echo "no end after $STEP_SECONDS s"
+	WAIT=5 wait_for not kill -0 -- -"$pid" 2>/dev/null
+	return "$status"
+}
+
+# attempt COMMAND...: a failure is reported, and the run goes on.
+attempt() {
+	limited "$@" || echo "#: failed"
+}
+
+# load ours|distro: that driver, without a device.
+load() {
+	limited rxe-use "$@"
+}
 
 # use ours|distro: a fresh rxe0 of that driver.
 use() {
@@ -32,13 +73,13 @@ perftest_until() {
 
 	shift
 	log=$(mktemp)
-	"$@" >"$log" 2>&1 &
+	"$@" "${SERVER_OPTIONS[@]}" >"$log" 2>&1 &
 	server=$!
 	if ! wait_for_server "$server"; then
 		cat "$log"
 		return 1
 	fi
-	exec {fd}< <(exec stdbuf -oL "$@" localhost 2>&1)
+	exec {fd}< <(exec stdbuf -oL "$@" "${CLIENT_OPTIONS[@]}" localhost 2>&1)
 	client=$!
 	while IFS= read -r -u "$fd" line; do
 		echo "$line"

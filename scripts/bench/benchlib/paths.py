@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Jobs on the paths between two devices, which guest/paths.sh builds."""
+import dataclasses
+import json
+
+from . import BenchError
+from .perftest import MIB
+from .schedule import Job, Reading
+
+PATHS = {
+    "jumbo": "a veth pair, Ethernet MTU 9000 and so RoCE MTU 4096",
+    "small": "the same at Ethernet MTU 1500, RoCE MTU 1024",
+    "gro": "jumbo, with segmentation offload off and GRO on",
+    "plain": "jumbo, with all offloads off",
+    "loss0": "jumbo, single packets through a bridge with netem on its ports",
+    "loss1": "the same, losing 1% each way",
+    "loss5": "the same, losing 5% each way",
+    "bottleneck": "the same bridge, with 40 Mbit/s and a queue of 50 ms",
+}
+BOTTLENECK = 40e6 / 8 / MIB
+ROCE_MTU = 4096
+PSN_SPACE = 1 << 24
+# In place of a size, these tell a job's two readings apart.
+TOTAL, SLOWEST = 0, 1
+
+
+def over(path: str, job: Job) -> Job:
+    return dataclasses.replace(job, step=f"attempt over {path} {job.step}")
+
+
+def shares(rates: list[float]) -> list[Reading]:
+    # A starved flow must count, and a reading of 0 would be discarded.
+    return [Reading(TOTAL, max(sum(rates), 1) / MIB, "MiB/s"),
+            Reading(SLOWEST, max(min(rates), 1) / MIB, "MiB/s")]
+
+
+def tcp_rates(lines: list[str]) -> list[float]:
+    """Each stream's bytes a second, as its receiver counted them."""
+    report = json.loads("\n".join(lines[:-1]))
+    if "error" in report:
+        raise BenchError(f"iperf3: {report['error']}")
+    streams = [stream["receiver"] for stream in report["end"]["streams"]]
+    if int(lines[-1]) < sum(stream["bytes"] for stream in streams):
+        raise BenchError("TCP did not cross the veth pair")
+    return [stream["bits_per_second"] / 8 for stream in streams]
+
+
+def tcp(path: str) -> Job:
+    return Job(path, f"attempt tcp {path} -t 1", lambda lines: [
+        Reading(MIB, sum(tcp_rates(lines)) / MIB, "MiB/s")])
+
+
+def tcp_shares(path: str, flows: int, seconds: int) -> Job:
+    return Job(path, f"attempt tcp {path} -P {flows} -t {seconds}",
+               lambda lines: shares(tcp_rates(lines)))
+
+
+def expected_psns(line: str) -> tuple[float, dict[int, int]]:
+    time, qps = line.split(maxsplit=1)
+    return float(time), {qp["lqpn"]: qp["rq-psn"] for qp in json.loads(qps)
+                         if qp["type"] == "RC"}
+
+
+def qp_shares(path: str, qps: int, seconds: int) -> Job:
+    def parse(lines: list[str]) -> list[Reading]:
+        (start, before), (end, after) = map(expected_psns, lines)
+        if len(before) != qps or before.keys() != after.keys():
+            raise BenchError(f"the server did not keep {qps} QPs")
+        return shares([(after[qp] - before[qp]) % PSN_SPACE * ROCE_MTU
+                       / (end - start) for qp in before])
+
+    return over(path, Job(path, f"watch_qps {seconds} ib_write_bw -F -N "
+                          f"-q {qps} -s 65536 -n 100000", parse))
+
+
+def merging(test: str, path: str) -> Job:
+    def parse(lines: list[str]) -> list[Reading]:
+        packets, skbs = map(int, lines[-1].split())
+        return [Reading(0, packets / skbs, "packets/skb")] if skbs else []
+
+    return over(path, Job(test, "merging", parse))
