@@ -71,7 +71,8 @@ struct flow *flow_new(struct dev *dev, unsigned int index, bool client)
 	flow->index = index;
 	flow->client = client;
 	/* The PSN wraps early in the run. */
-	flow->end = end_new(dev, CONF(.type = settings.type, .mtu = settings.mtu, .timeout = 16,
+	flow->end = end_new(dev, CONF(.type = settings.type, .mtu = settings.mtu,
+				      .timeout = settings.timeout,
 				      .ex = extended(), .depth = ROUND_OPS,
 				      .psn = 0xffffff - 1000 * index - client));
 	flow->local = buf_new(dev->pd, ARENA);
@@ -115,13 +116,13 @@ static __u32 pick_len(__u64 *rng)
 	return len % (limit + 1);
 }
 
-static enum ibv_wr_opcode pick_opcode(__u64 *rng)
+static enum ibv_wr_opcode pick_opcode(__u64 *rng, __u32 ops)
 {
 	unsigned int opcode;
 
 	do {
 		opcode = random_next(rng) % ARRAY_SIZE(totals.ops);
-	} while (!(settings.ops & 1U << opcode));
+	} while (!(ops & 1U << opcode));
 	return opcode;
 }
 
@@ -142,7 +143,7 @@ static void plan_round(struct plan *plan, const struct flow *flow, bool client)
 	while (plan->count < ROUND_OPS && plan->recvs < ROUND_RECVS) {
 		struct op op = { .old = plan->counter };
 
-		op.opcode = pick_opcode(&rng);
+		op.opcode = pick_opcode(&rng, client ? settings.ops : settings.server_ops);
 		op.len = opcodes[op.opcode].atomic ? 8 : pick_len(&rng);
 		op.off = plan->end + random_next(&rng) % 64;
 		op.seed = random_next(&rng);

@@ -5,7 +5,7 @@
 
 #include "peer.h"
 
-#define PROTOCOL	0x76700002
+#define PROTOCOL	0x76700003
 #define MAX_QPS		256
 #define STRAGGLER_MS	200	/* with --lossy, what takes longer counts as lost */
 
@@ -25,7 +25,7 @@ static const struct transport {
 	{ "ud", IBV_QPT_UD, UD_OPS },
 };
 
-struct settings settings = { .seed = 1, .seconds = 5, .qps = 2 };
+struct settings settings = { .seed = 1, .seconds = 5, .qps = 2, .timeout = 16 };
 struct totals totals;
 
 static struct flow *flows[MAX_QPS];
@@ -48,6 +48,9 @@ static __noreturn void exit_with_help(FILE *out, int status)
 	      "  --transport T  rc, uc or ud (rc)\n"
 	      "  --ops LIST     of send,send_imm,write,write_imm,read,fetch_add,cmp_swap,send_inv,\n"
 	      "                 atomic_write (all that the transport has, but the last)\n"
+	      "  --server-ops LIST\n"
+	      "                 those of --ops that the server requests too (all)\n"
+	      "  --timeout N    the QPs' ACK timeout, 4.096 us * 2^N (16)\n"
 	      "  --tclass N     the traffic class (0)\n"
 	      "  --flow-label N (0)\n"
 	      "  --mtu N        (the largest that both ports have)\n"
@@ -78,7 +81,7 @@ static __u32 parse_op(const char *name, __u32 allowed)
 	for (i = 0; i < ARRAY_SIZE(totals.ops); i++)
 		if (allowed & 1U << i && !strcmp(name, opcodes[i].name))
 			return 1U << i;
-	refuse("the transport has no such operation", name);
+	refuse("no such operation in the transport, or in --ops", name);
 }
 
 static void parse_options(int argc, char **argv)
@@ -91,6 +94,8 @@ static void parse_options(int argc, char **argv)
 		{ "qps", required_argument, NULL, 'q' },
 		{ "transport", required_argument, NULL, 't' },
 		{ "ops", required_argument, NULL, 'o' },
+		{ "server-ops", required_argument, NULL, 'O' },
+		{ "timeout", required_argument, NULL, 'T' },
 		{ "mtu", required_argument, NULL, 'm' },
 		{ "tclass", required_argument, NULL, 'c' },
 		{ "flow-label", required_argument, NULL, 'f' },
@@ -99,7 +104,7 @@ static void parse_options(int argc, char **argv)
 		{}
 	};
 	const struct transport *transport = transports;
-	char *ops = NULL;
+	char *ops = NULL, *server_ops = NULL;
 	int opt;
 
 	patience_ms = 30000;
@@ -133,6 +138,12 @@ static void parse_options(int argc, char **argv)
 		case 'o':
 			ops = optarg;
 			break;
+		case 'O':
+			server_ops = optarg;
+			break;
+		case 'T':
+			settings.timeout = parse_number("--timeout", optarg, 0, 31);
+			break;
 		case 'm':
 			settings.mtu = parse_number("--mtu", optarg, 256, 4096);
 			if (settings.mtu & (settings.mtu - 1))
@@ -162,6 +173,9 @@ static void parse_options(int argc, char **argv)
 	settings.ops = ops ? 0 : transport->ops & ~OP(ATOMIC_WRITE);
 	while (ops)
 		settings.ops |= parse_op(strsep(&ops, ","), transport->ops);
+	settings.server_ops = server_ops ? 0 : settings.ops;
+	while (server_ops)
+		settings.server_ops |= parse_op(strsep(&server_ops, ","), settings.ops);
 }
 
 static void agree(const struct dev *dev)
@@ -176,6 +190,7 @@ static void agree(const struct dev *dev)
 	if (!host)
 		memcpy(&settings, words, sizeof(words));
 	CHECK(settings.qps <= MAX_QPS && settings.ops && !(settings.ops & ~RC_OPS));
+	CHECK(settings.server_ops && !(settings.server_ops & ~settings.ops));
 	mtu = hello[1] < dev_mtu(dev) ? hello[1] : dev_mtu(dev);
 	if (settings.mtu > mtu)
 		fail("the ports allow an MTU of %u, not %u", mtu, settings.mtu);

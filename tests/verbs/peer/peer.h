@@ -23,6 +23,8 @@ struct settings {
 	__u32 lossy;
 	__u32 traffic_class;
 	__u32 flow_label;
+	__u32 timeout;
+	__u32 server_ops;	/* those of @ops that the server requests too */
 };
 
 struct totals {
