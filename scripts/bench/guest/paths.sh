@@ -110,7 +110,7 @@ merging() {
 show_qps() {
 	local qps
 
-	qps=$(rdma -json resource show qp link "rxe_${LINK}2/1") || return
+	qps=$(rdma -j resource show qp link "rxe_${LINK}2/1") || return
 	echo "$EPOCHREALTIME $qps"
 }
 
