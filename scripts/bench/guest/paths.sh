@@ -117,13 +117,14 @@ show_qps() {
 # watch_qps SECONDS PROGRAM [OPTION...]: the time and the server's QPs, twice,
 # while perftest runs. Their PSNs tell what each has taken, in order and once.
 watch_qps() {
-	local log start
+	local log start pid
 
 	log=$(mktemp)
 	start=$(counter "rxe_${LINK}2" rcvd_pkts)
 	perftest "${@:2}" >"$log" 2>&1 &
+	pid=$!
 	if wait_for counter_exceeds "rxe_${LINK}2" rcvd_pkts $((start + 300)) &&
-		show_qps && pause "$1" && show_qps && kill -0 $!; then
+		show_qps && pause "$1" && show_qps && kill -0 "$pid"; then
 		return
 	fi
 	cat "$log"
