@@ -34,6 +34,7 @@ typedef u64 atomic64_t;
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)
 #define ilog2(n)		(31 - __builtin_clz(n))
+#define div_u64(a, b)		((u64)(a) / (u32)(b))
 #define container_of(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))
 #define array_index_nospec(index, size) ((index) % (size))
 

@@ -160,7 +160,7 @@ static void acknowledge(struct rxe_conn *conn, rxe_psn_t until)
 }
 
 /* Whether @burst is what packets @index onward of @wqe should bring back. */
-static bool answers(const struct rxe_conn *conn, const struct rxe_send *wqe,
+static bool answers(struct rxe_conn *conn, const struct rxe_send *wqe,
 		    u32 index, const struct rxe_burst *burst)
 {
 	u32 length = wqe->op == RXE_OP_READ ? wqe->length : 0;
@@ -169,7 +169,7 @@ static bool answers(const struct rxe_conn *conn, const struct rxe_send *wqe,
 	if (rxe_op_is_atomic(wqe->op))
 		return burst->op == RXE_OP_ATOMIC_ACK;
 	if (burst->op != RXE_OP_READ_RESPONSE || !rxe_op_fetches(wqe->op) ||
-	    end > rxe_piece_end(conn, wqe, index) ||
+	    burst->count > rxe_piece_left(&conn->req, burst->psn, wqe->packets - index) ||
 	    (burst->count > 1 && burst->stride != rxe_conn_mtu(conn)))
 		return false;
 	/* FIRST and LAST say nothing: peers differ in how they resume a READ. */
@@ -205,9 +205,11 @@ static bool take_responses(struct rxe_conn *conn, const struct rxe_burst *burst)
 		return true;
 	}
 
-	if (index + burst->count == rxe_piece_end(conn, wqe, index) && req->fetches)
-		req->fetches--;
 	req->oldest = psn_add(req->oldest, burst->count);
+	if (req->fetches && !psn_before(req->oldest, *rxe_fetch_end(req, 0))) {
+		req->first_fetch++;
+		req->fetches--;
+	}
 	req->next = psn_max(req->next, req->oldest);
 	if (psn_before(req->acked, req->oldest)) {
 		req->acked = req->oldest;

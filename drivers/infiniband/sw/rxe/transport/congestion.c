@@ -3,6 +3,8 @@
 
 #define INITIAL_WINDOW		16
 #define MIN_WINDOW		2
+#define LARGE_WINDOW		512
+#define QUEUE_NOISE		NSEC_PER_MSEC
 /* Each this many calm round trips, the window grows a packet faster. */
 #define ROUNDS_PER_GEAR		8
 #define FIRST_PROBE_DELAY	(10 * NSEC_PER_MSEC)
@@ -32,6 +34,12 @@ static void add_sample(struct rxe_congestion *cc, u64 sample)
 	cc->min_rtt = min(cc->min_rtt, sample);
 }
 
+/* A longer round trip than this has waited in a queue. */
+static u64 queued(const struct rxe_congestion *cc)
+{
+	return cc->min_rtt + cc->min_rtt / 4;
+}
+
 static void grow(struct rxe_congestion *cc, u32 packets)
 {
 	if (cc->window < cc->threshold) {
@@ -50,7 +58,8 @@ static void grow(struct rxe_congestion *cc, u32 packets)
 /*
  * @packets more are acknowledged, and @oldest is the first that is not.
  * Returns true if a queue has stretched the round trip past @patience: a deep
- * one drops nothing until long after the ACK timeout has killed the QP.
+ * one drops nothing until long after the ACK timeout has killed the QP. One
+ * late sample is no sign of that: a host that paused explains it as well.
  */
 bool rxe_congestion_acked(struct rxe_congestion *cc, rxe_psn_t oldest,
 			  u32 packets, u64 now, u64 patience)
@@ -60,11 +69,18 @@ bool rxe_congestion_acked(struct rxe_congestion *cc, rxe_psn_t oldest,
 
 	if (cc->timed_at && psn_before(cc->timed_psn, oldest)) {
 		u64 sample = max_t(u64, now - cc->timed_at, 1);
+		bool was_late = cc->late;
 
 		cc->timed_at = 0;
 		add_sample(cc, sample);
-		if (patience && sample > patience &&
-		    sample > cc->min_rtt + cc->min_rtt / 4)
+		cc->doubts = 0;
+		/* Doubling on would overrun a long path's queue by thousands. */
+		if (cc->window >= LARGE_WINDOW && sample > queued(cc) + QUEUE_NOISE)
+			cc->threshold = min(cc->threshold, cc->window);
+		/* Small windows put up with more, which evens out the shares. */
+		cc->late = patience &&
+			   sample > max(patience, queued(cc)) + div_u64(2 * patience, cc->window);
+		if (cc->late && was_late)
 			return true;
 	}
 

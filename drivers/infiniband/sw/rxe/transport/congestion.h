@@ -21,6 +21,8 @@ struct rxe_congestion {
 	u64 rtt;		/* smoothed, in ns; 0: not measured yet */
 	u64 rtt_spread;
 	u64 min_rtt;
+	bool late;		/* the last sample was past all patience */
+	u8 doubts;		/* tail probes since the last sample */
 };
 
 void rxe_congestion_init(struct rxe_congestion *cc);

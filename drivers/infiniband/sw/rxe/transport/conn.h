@@ -48,6 +48,10 @@ struct rxe_recovery {
 	bool due;		/* the repair has yet to be sent */
 	u32 size;		/* of the repair, in packets */
 	rxe_psn_t repair_end;
+	u8 repairs;		/* in a row, with nothing new sent between */
+	bool asked_gap;		/* the repair was for a NAK */
+	bool sweeping;		/* all before sweep_end is being sent again */
+	rxe_psn_t sweep_end;
 };
 
 /*
@@ -74,6 +78,7 @@ struct rxe_requester {
 	rxe_psn_t high;		/* the first that was never sent */
 	u32 unasked;		/* packets sent since the last AckReq */
 	u32 fetches;		/* requests that await their responses */
+	u32 first_fetch;	/* the oldest one's place in fetch_ends; runs free */
 
 	/* Failures that wait until their entry is the oldest. 0: none. */
 	u8 local_failure;
@@ -90,6 +95,7 @@ struct rxe_requester {
 	struct rxe_congestion cc;
 	struct rxe_reorder held;
 	struct rxe_send copies[2];
+	rxe_psn_t fetch_ends[RXE_MAX_FETCHES];
 };
 
 /* A fetch that was executed, kept so that a duplicate gets the same answer. */

@@ -84,18 +84,26 @@ static inline struct rxe_cursor rxe_send_cursor(const struct rxe_conn *conn,
 	};
 }
 
+/* The PSN that follows the responses to the @nth oldest fetch in flight. */
+static inline rxe_psn_t *rxe_fetch_end(struct rxe_requester *req, u32 nth)
+{
+	return &req->fetch_ends[(req->first_fetch + nth) % RXE_MAX_FETCHES];
+}
+
 /*
  * On the wire a long READ is asked for in pieces, so that the window paces
- * its responses. Their bounds never change while the READ is in progress,
- * because a repeated request must lie within one that the peer has seen.
- * Returns where the piece that holds packet @index of a fetch ends.
+ * its responses. Their bounds are kept, because a repeated request must lie
+ * within one that the peer has seen. Returns the packets from @psn to the end
+ * of its piece, and no more than @limit.
  */
-static inline u32 rxe_piece_end(const struct rxe_conn *conn,
-				const struct rxe_send *wqe, u32 index)
+static inline u32 rxe_piece_left(struct rxe_requester *req, rxe_psn_t psn, u32 limit)
 {
-	u32 piece = conn->max_fetches < 4 ? 256 : 64;
+	u32 nth;
 
-	return min((index | (piece - 1)) + 1, wqe->packets);
+	for (nth = 0; nth < req->fetches; nth++)
+		if (psn_before(psn, *rxe_fetch_end(req, nth)))
+			return min(psn_since(*rxe_fetch_end(req, nth), psn), limit);
+	return limit;
 }
 
 #endif

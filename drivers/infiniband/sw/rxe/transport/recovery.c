@@ -5,6 +5,10 @@
 /* A device may set a floor under the ACK timeout, IBA 9.7.6.1.3: 4.2 ms. */
 #define MIN_TIMEOUT		10
 #define MAX_PROBES		12
+#define MAX_DOUBTS		8
+/* Each hole costs a round trip. After this many, resending all is quicker. */
+#define MAX_REPAIRS		4
+#define MIN_SWEEP		16
 /* Back-offs stop doubling at 1.3 ms for RNR, and otherwise at 10 ms. */
 #define RNR_DOUBLINGS		6
 #define PAUSE_DOUBLINGS		9
@@ -44,8 +48,10 @@ static void start_probe(struct rxe_conn *conn)
 	/* If no packet in flight asked for an ACK, none is late yet. */
 	if (req->unasked >= psn_since(req->high, req->oldest))
 		delay += 2 * RXE_ACK_DELAY;
+	/* Probes that keep spoiling the samples may be early, so wait longer. */
+	delay <<= max_t(u8, rec->probes, req->cc.doubts / 2);
 	rec->probe_at = rec->probes < MAX_PROBES && !rec->timeouts ?
-			rxe_req_now(req) + (delay << rec->probes) : 0;
+			rxe_req_now(req) + delay : 0;
 }
 
 /* Packets have left for the wire. */
@@ -66,6 +72,8 @@ static void repair(struct rxe_conn *conn, u32 size)
 {
 	struct rxe_recovery *rec = &conn->req.recovery;
 
+	rec->asked_gap = rec->hole || (rec->active && rec->asked_gap);
+	rec->sweeping = false;
 	rec->active = true;
 	rec->due = true;
 	rec->size = size;
@@ -92,27 +100,39 @@ static bool oldest_is_missing(struct rxe_conn *conn)
 	return !held || held->psn != req->oldest;
 }
 
+/* Resend all that is in flight. Holes that the peer reports are then old news. */
+static void go_back(struct rxe_conn *conn, bool sweeping)
+{
+	struct rxe_requester *req = &conn->req;
+
+	rxe_count(conn->shared, RXE_CNT_WENT_BACK);
+	rxe_recovery_congested(conn);
+	rewind_to(req, req->oldest);
+	req->recovery.sweeping = sweeping;
+	req->recovery.sweep_end = req->high;
+}
+
 /* The repair has been acknowledged. What did the peer keep behind it? */
 static void repaired(struct rxe_conn *conn, bool plain_ack)
 {
 	struct rxe_requester *req = &conn->req;
 	struct rxe_recovery *rec = &req->recovery;
 	bool nothing_more = !rec->due && req->oldest == rec->repair_end;
+	u32 left = psn_since(req->high, req->oldest);
 
 	rec->active = false;
 	rec->due = false;
-	if (req->oldest == req->high)
-		return;
-
-	if (oldest_is_missing(conn)) {
+	if (!left || !oldest_is_missing(conn)) {
+		if (left && plain_ack && nothing_more)
+			go_back(conn, false);
+	} else if (rec->repairs >= MAX_REPAIRS && left > MIN_SWEEP) {
+		go_back(conn, true);
+	} else {
 		/* Adjacent holes are one long one, of unknown length. */
 		rxe_recovery_congested(conn);
 		repair(conn, nothing_more ? min(2 * rec->size, req->cc.window) : 1);
-	} else if (plain_ack && nothing_more) {
-		rxe_count(conn->shared, RXE_CNT_WENT_BACK);
-		rxe_recovery_congested(conn);
-		rewind_to(req, req->oldest);
 	}
+	rec->repairs = rec->active ? min(rec->repairs + 1, MAX_REPAIRS) : 0;
 }
 
 /* An answer from the wire has completed @packets more, maybe none. */
@@ -140,7 +160,10 @@ void rxe_recovery_progress(struct rxe_conn *conn, u32 packets, bool plain_ack)
 			repaired(conn, plain_ack);
 	}
 
-	if (!rec->active && req->oldest != req->high && oldest_is_missing(conn)) {
+	if (rec->sweeping && !psn_before(req->oldest, rec->sweep_end))
+		rec->sweeping = false;
+	if (!rec->active && !rec->sweeping && req->oldest != req->high &&
+	    oldest_is_missing(conn)) {
 		rxe_recovery_congested(conn);
 		repair(conn, 1);
 	}
@@ -268,8 +291,16 @@ void rxe_recovery_expire(struct rxe_conn *conn)
 	} else if (rec->probe_at && now >= rec->probe_at) {
 		rxe_count(conn->shared, RXE_CNT_TAIL_PROBES);
 		rec->probes++;
+		if (req->cc.doubts < MAX_DOUBTS)
+			req->cc.doubts++;
 		rec->probe_at = 0;
-		repair(conn, 1);
+		/* Silence since a fetch filled the gap: nothing behind it was kept. */
+		if (rec->asked_gap && !rec->active && req->oldest == rec->repair_end) {
+			rec->asked_gap = false;
+			go_back(conn, false);
+		} else {
+			repair(conn, 1);
+		}
 	}
 }
 

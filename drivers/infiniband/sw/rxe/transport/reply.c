@@ -181,7 +181,12 @@ static u32 send_reply(struct rxe_conn *conn, struct rxe_reply *reply, u32 budget
 
 	verdict = rxe_env_send(&conn->resp.side, &burst);
 	if (!flush(&conn->resp, &refused)) {
+		/* A queue that takes some is not shut: the next pause is short. */
+		if (refused != burst.psn)
+			conn->resp.pauses = 0;
 		reply->next = psn_since(refused, reply->psn);
+		/* Only the requester's window can slow a READ down. */
+		conn->resp.cnp_due |= conn->resp.pauses <= 1;
 		return 0;
 	}
 	if (reply->replay)
@@ -198,6 +203,7 @@ static void send_cnp(struct rxe_conn *conn)
 {
 	struct rxe_responder *resp = &conn->resp;
 	u64 now = rxe_env_now();
+	u8 pauses = resp->pauses;
 
 	resp->cnp_due = false;
 	if (now < resp->cnp_after)
@@ -205,6 +211,8 @@ static void send_cnp(struct rxe_conn *conn)
 	resp->cnp_after = now + CNP_INTERVAL;
 	rxe_count(conn->shared, RXE_CNT_SENT_CNP);
 	send_control(conn, RXE_OP_CNP, psn_from(0), 0);
+	/* Room for a CNP does not show that there is room for a response. */
+	resp->pauses = max(resp->pauses, pauses);
 }
 
 static void send_ack(struct rxe_conn *conn)

@@ -4,6 +4,9 @@
 
 /* Ask for an ACK at least this often, so that the window keeps turning. */
 #define ACK_EVERY	15
+/* A READ's pieces are longer only if there would be too few to fill the window. */
+#define PIECE_PACKETS	64
+#define PIECES_A_WINDOW	4
 
 static bool is_local_rc(const struct rxe_conn *conn)
 {
@@ -161,6 +164,24 @@ static bool more_entries(const struct rxe_requester *req)
 	return req->cur_index + 1 - req->ring.index < rxe_ring_pending(&req->ring);
 }
 
+/* How many of the @left packets of a fetch to ask for; maybe none yet. */
+static u32 next_piece(struct rxe_conn *conn, u32 left, u32 room)
+{
+	struct rxe_requester *req = &conn->req;
+	u32 window = req->cc.window;
+	u32 most = max_t(u32, window / conn->max_fetches, PIECE_PACKETS);
+	u32 least = window / min_t(u32, conn->max_fetches, PIECES_A_WINDOW);
+
+	if (req->next != req->high) {
+		left = rxe_piece_left(req, req->next, left);
+		return left <= room || req->next == req->oldest ? left : 0;
+	}
+	if (req->fetches >= conn->max_fetches)
+		return 0;
+	left = min(left, most);
+	return room >= min(left, least) ? min(left, room) : 0;
+}
+
 /* The packets that the window and the peer's resources allow; maybe none. */
 static u32 allowance(struct rxe_conn *conn, const struct rxe_send *wqe,
 		     u32 index, u32 count)
@@ -169,15 +190,12 @@ static u32 allowance(struct rxe_conn *conn, const struct rxe_send *wqe,
 	u32 in_flight = psn_since(req->next, req->oldest);
 	u32 room = req->cc.window - min(req->cc.window, in_flight);
 
-	if (!rxe_op_fetches(wqe->op)) {
-		req->cc.limited = count >= room || 2 * in_flight >= req->cc.window;
-		return min(count, room);
-	}
-	if (req->next == req->high && req->fetches >= conn->max_fetches)
-		return 0;
-	count = rxe_piece_end(conn, wqe, index) - index;
-	req->cc.limited = count >= room;
-	return count <= room || !in_flight ? count : 0;
+	if (rxe_op_fetches(wqe->op))
+		count = next_piece(conn, wqe->packets - index, room);
+	else
+		count = min(count, room);
+	req->cc.limited = 2 * (in_flight + count) >= req->cc.window;
+	return count;
 }
 
 /* Nobody waits for an unsignaled request, so its ACK can be shared. */
@@ -217,12 +235,14 @@ static u32 send_reliable(struct rxe_conn *conn, const struct rxe_send *wqe,
 		return 0;
 
 	req->next = psn_add(req->next, sent);
-	req->fetches += fetch && fresh;
+	if (fetch && fresh)
+		*rxe_fetch_end(req, req->fetches++) = req->next;
 	req->unasked += sent;
 	if (sent == count && (burst.flags & RXE_ACK_REQ)) {
 		req->unasked = 0;
 		if (fresh)
-			rxe_congestion_time(&req->cc, psn_add(req->next, -1),
+			rxe_congestion_time(&req->cc,
+					    fetch ? burst.psn : psn_add(req->next, -1),
 					    rxe_req_now(req));
 	}
 	rxe_recovery_sent(conn);
@@ -263,7 +283,7 @@ static void send_repair(struct rxe_conn *conn)
 		const struct rxe_burst *held =
 			rxe_reorder_first(&req->held, conn->shared, req->oldest);
 
-		count = rxe_piece_end(conn, wqe, index) - index;
+		count = rxe_piece_left(req, req->oldest, wqe->packets - index);
 		if (held)
 			count = min(count, psn_since(held->psn, req->oldest));
 	} else {
