@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# Builds the driver's transport in user space, with its unit tests: O/unit.
+# Builds the driver's transport in user space, with its unit tests (O/unit), the
+# network simulator (O/sim, O/sim-sanitized) and a benchmark (O/engine-bench).
 TOP := $(abspath ../..)
 O ?= $(TOP)/build/tests/transport
 TRANSPORT := $(TOP)/drivers/infiniband/sw/rxe/transport
@@ -7,22 +8,47 @@ TRANSPORT := $(TOP)/drivers/infiniband/sw/rxe/transport
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 CFLAGS ?= -O1 -g
 # Aliasing is as in the kernel.
-FLAGS := -std=gnu11 -Wall -Wextra -Werror -fno-strict-aliasing $(SANITIZE) \
+FLAGS := -std=gnu11 -Wall -Wextra -Werror -fno-strict-aliasing \
 	 -I. -Ienv -iquote $(TRANSPORT) -MMD -MP
 
 ENGINE := $(patsubst $(TRANSPORT)/%.c,$(O)/obj/transport/%.o,$(wildcard $(TRANSPORT)/*.c))
 ENV := $(patsubst %.c,$(O)/obj/%.o,$(wildcard env/*.c))
 UNIT := $(patsubst %.c,$(O)/obj/%.o,$(wildcard unit/*.c))
+SIM := $(patsubst %.c,$(O)/obj/%.o,$(wildcard sim/*.c))
+# The same objects at -O2, without sanitizers.
+fast = $(patsubst $(O)/obj/%,$(O)/fast/%,$(1))
+
+.PHONY: all
+all: $(O)/unit $(O)/sim $(O)/sim-sanitized $(O)/engine-bench
 
 $(O)/unit: $(ENGINE) $(ENV) $(UNIT)
 	@$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^
 
+$(O)/sim-sanitized: $(ENGINE) $(ENV) $(SIM)
+	@$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^
+
+$(O)/sim: $(call fast,$(ENGINE) $(ENV) $(SIM))
+	@$(CC) $(LDFLAGS) -o $@ $^
+
+# It has a link of its own.
+$(O)/engine-bench: $(call fast,$(ENGINE) $(filter-out %/link.o,$(ENV))) \
+		   $(patsubst %.c,$(O)/fast/%.o,$(wildcard bench/*.c))
+	@$(CC) $(LDFLAGS) -o $@ $^ -ldeflate
+
 $(O)/obj/transport/%.o: $(TRANSPORT)/%.c Makefile
 	@mkdir -p $(@D)
-	@$(CC) $(FLAGS) $(CFLAGS) -c -o $@ $<
+	@$(CC) $(FLAGS) $(SANITIZE) $(CFLAGS) -c -o $@ $<
 
 $(O)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	@$(CC) $(FLAGS) $(CFLAGS) -c -o $@ $<
+	@$(CC) $(FLAGS) $(SANITIZE) $(CFLAGS) -c -o $@ $<
 
--include $(wildcard $(O)/obj/*/*.d)
+$(O)/fast/transport/%.o: $(TRANSPORT)/%.c Makefile
+	@mkdir -p $(@D)
+	@$(CC) $(FLAGS) -O2 -g -c -o $@ $<
+
+$(O)/fast/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	@$(CC) $(FLAGS) -O2 -g -c -o $@ $<
+
+-include $(wildcard $(O)/obj/*/*.d $(O)/fast/*/*.d)

@@ -4,6 +4,9 @@
 
 #define SLOT_SHIFT	10
 #define FIRST_QPN	0x11
+#define MAX_QPS		4096
+
+static struct qp *qps_by_number[MAX_QPS];
 
 static void ring_create(struct rxe_ring *ring)
 {
@@ -34,11 +37,16 @@ struct host *host_create(void)
 	return host;
 }
 
-static void task_init(struct task *task)
+static void run_task(void *side)
 {
-	task->woken_at = NEVER;
-	task->timer_at = NEVER;
-	task->paged_at = NEVER;
+	run_side(side);
+}
+
+static void task_init(struct task *task, struct rxe_side *side)
+{
+	task->woken = (struct timer){ .fire = run_task, .context = side };
+	task->timer = task->woken;
+	task->paged = task->woken;
 	task->cq.capacity = CQ_ENTRIES;
 }
 
@@ -67,21 +75,21 @@ struct qp *qp_create(struct host *host, enum rxe_service service)
 	conn->min_rnr_timer = 12;
 	conn->max_fetches = QP_FETCHES;
 
-	task_init(&qp->send);
-	task_init(&qp->recv);
+	task_init(&qp->send, &conn->req.side);
+	task_init(&qp->recv, &conn->resp.side);
 	qp->host = host;
 	qp->next = all_qps;
 	all_qps = qp;
+	assert(conn->qpn < MAX_QPS);
+	qps_by_number[conn->qpn] = qp;
 	return qp;
 }
 
 struct qp *qp_find(const struct host *host, u32 qpn)
 {
-	struct qp *qp = all_qps;
-
-	while (qp && (qp->host != host || qp->conn.qpn != qpn))
-		qp = qp->next;
-	return qp;
+	if (!all_qps || qpn < FIRST_QPN || qpn > all_qps->conn.qpn)
+		return NULL;
+	return qps_by_number[qpn]->host == host ? qps_by_number[qpn] : NULL;
 }
 
 void qp_set_state(struct qp *qp, enum ib_qp_state state)
@@ -134,8 +142,11 @@ const struct rxe_completion *cq_poll(struct cq *cq)
 
 bool rxe_env_complete(struct rxe_side *side, const struct rxe_completion *done)
 {
+	struct timer *poller = qp_of(side->conn)->on_completion;
 	struct cq *cq = &task_of(side)->cq;
 
+	if (poller)
+		timer_set(poller, rxe_env_now());
 	if (cq->produced - cq->consumed == cq->capacity)
 		return false;
 	cq->entries[cq->produced++ % CQ_ENTRIES] = *done;

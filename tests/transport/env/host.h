@@ -5,6 +5,7 @@
 
 #include <assert.h>
 #include "conn.h"
+#include "events.h"
 
 #define PAGE_BYTES	4096
 #define PAGE_IN_TIME	(50 * NSEC_PER_USEC)
@@ -12,7 +13,6 @@
 #define CQ_ENTRIES	256
 #define QP_FETCHES	4
 #define QP_QKEY		0x11223344
-#define NEVER		(~0ULL)
 #define ACCESS_ALL	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |	\
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |	\
 			 IB_ACCESS_FLUSH_GLOBAL)
@@ -49,11 +49,17 @@ struct cq {
 	u32 capacity;
 };
 
-/* What the driver keeps for one side of a QP. Times are NEVER if unset. */
+struct timer {
+	struct event event;
+	void (*fire)(void *context);
+	void *context;
+};
+
+/* What the driver keeps for one side of a QP. */
 struct task {
-	u64 woken_at;
-	u64 timer_at;
-	u64 paged_at;
+	struct timer woken;
+	struct timer timer;
+	struct timer paged;
 	bool refused;		/* by the link, since the last flush */
 	rxe_psn_t refused_psn;
 	struct cq cq;
@@ -67,6 +73,10 @@ struct qp {
 	struct task recv;
 	u32 events[IB_EVENT_QP_LAST_WQE_REACHED + 1];
 	struct qp *next;
+	/* For the program that owns the QP; all are optional. */
+	void (*before_requester)(struct qp *qp);
+	struct timer *on_completion;
+	rxe_psn_t went_back_to;
 };
 
 static inline struct qp *qp_of(struct rxe_conn *conn)
@@ -86,6 +96,7 @@ extern struct qp *all_qps;
 /* Zeroed memory that lasts until world_reset(). */
 void *world_alloc(size_t size);
 void world_reset(void);
+void timer_set(struct timer *timer, u64 when);
 void run_side(struct rxe_side *side);
 u64 world_next_event(void);
 /* Do the next thing that is due by @limit. Returns false if there is none. */

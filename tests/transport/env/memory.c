@@ -84,7 +84,7 @@ int rxe_env_map(struct rxe_side *side, struct rxe_view *view, u32 offset,
 		rxe_count(side->conn->shared, RXE_CNT_PAGE_FAULTS);
 	}
 	if (*present_at > rxe_env_now()) {
-		task_of(side)->paged_at = *present_at;
+		timer_set(&task_of(side)->paged, *present_at);
 		return -EAGAIN;
 	}
 	*addr = region->bytes + at;

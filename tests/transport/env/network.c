@@ -4,23 +4,18 @@
 #define DEFAULT_BURST	64
 
 struct network net = {
-	.queue = { &net.queue, &net.queue },
 	.max_burst = DEFAULT_BURST,
 };
 
-static struct packet *first_packet(void)
+static struct packet *pop_packet(void)
 {
-	return list_first_entry_or_null(&net.queue, struct packet, node);
+	return container_of(event_pop(&net.queue), struct packet, event);
 }
 
 void net_reset(void)
 {
-	struct packet *packet;
-
-	while ((packet = first_packet())) {
-		list_del(&packet->node);
-		free(packet);
-	}
+	while (net.queue.count)
+		free(pop_packet());
 	net.offered = 0;
 	net.max_burst = DEFAULT_BURST;
 	net.filter = NULL;
@@ -41,26 +36,27 @@ struct packet *packet_create(struct host *from, struct host *to, u32 size)
 
 static void enqueue(struct packet *packet)
 {
-	struct list_head *after = net.queue.prev;
-
-	while (after != &net.queue &&
-	       container_of(after, struct packet, node)->arrives_at > packet->arrives_at)
-		after = after->prev;
-	list_add(&packet->node, after);
+	packet->event.slot = 0;
+	event_set(&net.queue, &packet->event, packet->arrives_at);
 }
 
-static void enqueue_copy(struct host *to, const u8 *bytes, u32 size, u64 delay)
+static void enqueue_copy(struct host *to, const u8 *bytes, u32 size, u64 when)
 {
 	struct packet *packet = packet_create(NULL, to, size);
 
 	memcpy(packet->bytes, bytes, size);
-	packet->arrives_at += delay;
+	packet->arrives_at = when;
 	enqueue(packet);
 }
 
 void net_inject(struct host *to, const u8 *bytes, u32 size)
 {
-	enqueue_copy(to, bytes, size, 0);
+	enqueue_copy(to, bytes, size, rxe_env_now() + NET_LATENCY);
+}
+
+void net_duplicate(const struct packet *packet, u64 when)
+{
+	enqueue_copy(packet->to, packet->bytes, packet->size, when);
 }
 
 bool net_transmit(struct packet *packet)
@@ -73,7 +69,7 @@ bool net_transmit(struct packet *packet)
 		return fate == FATE_DROP;
 	}
 	if (fate == FATE_DUPLICATE)
-		enqueue_copy(packet->to, packet->bytes, packet->size, 3 * NET_LATENCY);
+		net_duplicate(packet, packet->arrives_at + 3 * NET_LATENCY);
 	if (fate == FATE_DELAY)
 		packet->arrives_at += NET_LATENCY / 2;
 	enqueue(packet);
@@ -82,15 +78,10 @@ bool net_transmit(struct packet *packet)
 
 u64 net_next_arrival(void)
 {
-	return first_packet() ? first_packet()->arrives_at : NEVER;
+	return event_next(&net.queue);
 }
 
 struct packet *net_take(void)
 {
-	struct packet *packet = first_packet();
-
-	if (net_next_arrival() > rxe_env_now())
-		return NULL;
-	list_del(&packet->node);
-	return packet;
+	return net_next_arrival() > rxe_env_now() ? NULL : pop_packet();
 }

@@ -10,7 +10,7 @@
 #define NET_GRH_FILL	0x6b
 
 struct packet {
-	struct list_head node;
+	struct event event;
 	struct host *from;
 	struct host *to;
 	u64 arrives_at;
@@ -28,7 +28,7 @@ enum fate {
 };
 
 struct network {
-	struct list_head queue;
+	struct event_heap queue;
 	u32 offered;		/* packets so far */
 	u32 max_burst;		/* packets that a receiver may merge */
 	/* Sees each packet as it leaves, and may change it or its arrival. */
@@ -43,6 +43,8 @@ struct packet *packet_create(struct host *from, struct host *to, u32 size);
 /* Takes @packet. Returns false if the sender's queue refused it. */
 bool net_transmit(struct packet *packet);
 void net_inject(struct host *to, const u8 *bytes, u32 size);
+/* A copy of @packet arrives at @when. */
+void net_duplicate(const struct packet *packet, u64 when);
 u64 net_next_arrival(void);
 /* The next packet, if it is due; the caller frees it. */
 struct packet *net_take(void);

@@ -11,17 +11,21 @@ bool kmalloc_fails;
 
 static u64 now = START_OF_TIME;
 static u32 runs;
-static void **blocks;
-static size_t block_count;
+static struct event_heap timers;
+
+static struct block {
+	struct block *next;
+	max_align_t bytes[];
+} *blocks;
 
 void *world_alloc(size_t size)
 {
-	void *block = calloc(1, size);
+	struct block *block = calloc(1, sizeof(*block) + size);
 
-	blocks = reallocarray(blocks, block_count + 1, sizeof(*blocks));
-	assert(block && blocks);
-	blocks[block_count++] = block;
-	return block;
+	assert(block);
+	block->next = blocks;
+	blocks = block;
+	return block->bytes;
 }
 
 void world_reset(void)
@@ -34,8 +38,13 @@ void world_reset(void)
 		assert(!all_qps->host->shared.held_bytes);
 	net_reset();
 	regions_forget();
-	while (block_count)
-		free(blocks[--block_count]);
+	timers.count = 0;
+	while (blocks) {
+		struct block *block = blocks;
+
+		blocks = block->next;
+		free(block);
+	}
 	kmalloc_fails = false;
 	now = START_OF_TIME;
 	runs = 0;
@@ -46,9 +55,14 @@ u64 rxe_env_now(void)
 	return now;
 }
 
+void timer_set(struct timer *timer, u64 when)
+{
+	event_set(&timers, &timer->event, when);
+}
+
 void rxe_env_wake(struct rxe_side *side)
 {
-	task_of(side)->woken_at = now;
+	timer_set(&task_of(side)->woken, now);
 }
 
 void rxe_env_wake_at(struct rxe_side *side, u64 when)
@@ -56,13 +70,16 @@ void rxe_env_wake_at(struct rxe_side *side, u64 when)
 	struct task *task = task_of(side);
 
 	assert(when);
-	task->timer_at = min(task->timer_at, when);
+	if (!task->timer.event.slot || when < task->timer.event.at)
+		timer_set(&task->timer, when);
 }
 
 void run_side(struct rxe_side *side)
 {
 	struct rxe_conn *conn = side->conn;
 
+	if (side == &conn->req.side && qp_of(conn)->before_requester)
+		qp_of(conn)->before_requester(qp_of(conn));
 	do {
 		runs++;
 		assert(runs < MAX_RUNS && !open_views);
@@ -71,55 +88,28 @@ void run_side(struct rxe_side *side)
 	assert(!task_of(side)->refused);
 }
 
-static void consider(struct rxe_side *side, struct rxe_side **first, u64 **when)
-{
-	struct task *task = task_of(side);
-	u64 *times[] = { &task->woken_at, &task->timer_at, &task->paged_at };
-
-	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
-		if (*times[i] < **when) {
-			*when = times[i];
-			*first = side;
-		}
-	}
-}
-
-/* The side that is due before **@when, if any; *@when then points at its time. */
-static struct rxe_side *first_due(u64 **when)
-{
-	struct rxe_side *first = NULL;
-
-	for (struct qp *qp = all_qps; qp; qp = qp->next) {
-		consider(&qp->conn.req.side, &first, when);
-		consider(&qp->conn.resp.side, &first, when);
-	}
-	return first;
-}
-
 u64 world_next_event(void)
 {
-	u64 arrival = net_next_arrival(), *when = &arrival;
-
-	first_due(&when);
-	return *when;
+	return min(net_next_arrival(), event_next(&timers));
 }
 
 bool world_step(u64 limit)
 {
-	u64 arrival = net_next_arrival(), *when = &arrival;
-	struct rxe_side *side = first_due(&when);
+	u64 when = world_next_event();
+	struct timer *timer;
 
-	if (*when == NEVER || *when > limit)
+	if (when == NEVER || when > limit)
 		return false;
-	if (*when > now) {
-		now = *when;
+	if (when > now) {
+		now = when;
 		runs = 0;
 	}
-	*when = NEVER;
-	if (side)
-		run_side(side);
-	else
+	if (when == net_next_arrival()) {
 		net_deliver();
+		return true;
+	}
+	timer = container_of(event_pop(&timers), struct timer, event);
+	timer->fire(timer->context);
 	return true;
 }
 

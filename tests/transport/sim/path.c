@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What befalls a packet between two hosts. */
+#include "sim.h"
+
+/* Ethernet with its preamble and gap, IPv4 and UDP. */
+#define FRAMING_BYTES	66
+#define PS_PER_NS	1000
+
+bool tracing;
+
+static u64 random_state;
+static struct path path;
+static const struct host *hub;
+static u64 started_at;
+static u64 busy_until[2];	/* in ps: from the hub, and to it */
+
+void random_seed(u64 seed)
+{
+	random_state = seed;
+}
+
+/* SplitMix64. */
+u64 random_below(u64 limit)
+{
+	u64 x = random_state += 0x9e3779b97f4a7c15ULL;
+
+	x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL;
+	x = (x ^ x >> 27) * 0x94d049bb133111ebULL;
+	return (x ^ x >> 31) % limit;
+}
+
+static bool happens(u32 chance)
+{
+	return chance && random_below(MILLION) < chance;
+}
+
+/* Returns false if the queue is full, and otherwise moves *@time to its exit. */
+static bool pass_bottleneck(struct packet *packet, u64 *time)
+{
+	u64 *busy = &busy_until[packet->to == hub];
+	u64 now = *time * PS_PER_NS, start = max(*busy, now);
+	u64 backlog = (start - now) * path.mbits / (8 * MILLION);
+
+	/* The last place is sometimes taken, or flows would lock into phase. */
+	if (backlog + random_below(packet->size) > path.queue)
+		return false;
+	packet->congested = path.mark_above && backlog > path.mark_above;
+	*busy = start + (packet->size + FRAMING_BYTES) * 8ULL * MILLION / path.mbits;
+	*time = *busy / PS_PER_NS;
+	return true;
+}
+
+static enum fate decide(struct packet *packet)
+{
+	u64 time = rxe_env_now() - started_at;
+
+	if (happens(path.refusal))
+		return FATE_REFUSE;
+	if ((time >= path.down_from && time < path.down_until) || happens(path.loss))
+		return FATE_DROP;
+	if (path.mbits && !pass_bottleneck(packet, &time))
+		return path.own_queue ? FATE_REFUSE : FATE_DROP;
+
+	time += path.delay;
+	if (path.stall && time % path.stall_every >= path.stall_every - path.stall)
+		time += path.stall_every - time % path.stall_every;
+	packet->arrives_at = started_at + time;
+	if (happens(path.duplication))
+		net_duplicate(packet, packet->arrives_at + random_below(path.lateness));
+	if (happens(path.reordering))
+		packet->arrives_at += random_below(path.lateness);
+	return FATE_PASS;
+}
+
+static void trace(const struct packet *packet, enum fate fate)
+{
+	static const char * const names[] = {
+		"none", "SEND", "WRITE", "READ", "CMP_SWAP", "FETCH_ADD", "FLUSH",
+		"ATOMIC_WRITE", "READ_RESPONSE", "ATOMIC_ACK", "ACK", "CNP",
+	};
+	struct rxe_burst burst = {};
+	struct rxe_sge payload;
+
+	rxe_wire_parse(packet->bytes, packet->size, &burst, &payload);
+	printf("%12.3f us to QP %u %-13s psn %8u bytes %4u syndrome %02x%s%s",
+	       (rxe_env_now() - started_at) / 1e3, burst.dest_qpn, names[burst.op],
+	       psn_value(burst.psn),
+	       burst.op == RXE_OP_READ ? burst.remote.length : burst.length, burst.syndrome,
+	       burst.flags & RXE_ACK_REQ ? " AckReq" : "", packet->congested ? " ECN" : "");
+	if (fate == FATE_PASS)
+		printf(" arrives %.3f\n", (packet->arrives_at - started_at) / 1e3);
+	else
+		puts(fate == FATE_DROP ? " lost" : " refused");
+}
+
+static enum fate filter(struct packet *packet, u32 number)
+{
+	enum fate fate = decide(packet);
+
+	(void)number;
+	if (tracing)
+		trace(packet, fate);
+	return fate;
+}
+
+void path_install(const struct path *new_path, const struct host *new_hub)
+{
+	path = *new_path;
+	hub = new_hub;
+	started_at = rxe_env_now();
+	memset(busy_until, 0, sizeof(busy_until));
+	net.filter = filter;
+}

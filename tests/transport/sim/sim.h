@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A deterministic network simulator around the driver's transport. */
+#ifndef SIM_H
+#define SIM_H
+
+#include <stdio.h>
+#include "network.h"
+
+#define US	NSEC_PER_USEC
+#define MS	NSEC_PER_MSEC
+#define MILLION	1000000
+
+/* The same both ways. Chances are in a million, for each packet. */
+struct path {
+	u64 delay;		/* one way */
+	u32 mbits;		/* of the bottleneck; 0: there is none */
+	u32 queue;		/* its depth, in bytes */
+	u32 mark_above;		/* the backlog at which ECN marks; 0: never */
+	bool own_queue;		/* it is the sender's, so it refuses when full */
+	u32 loss;
+	u32 duplication;
+	u32 reordering;
+	u32 refusal;
+	u64 lateness;		/* the most, for a duplicate or a reordered packet */
+	u64 stall;		/* nothing arrives for this long, */
+	u64 stall_every;	/* this often */
+	u64 down_from;		/* everything is lost between these times */
+	u64 down_until;
+};
+
+/* path.c */
+extern bool tracing;
+void random_seed(u64 seed);
+u64 random_below(u64 limit);
+/* Lay @path between @hub and all other hosts. */
+void path_install(const struct path *path, const struct host *hub);
+
+#define PICK(...) ({							\
+	const u64 choices_[] = { __VA_ARGS__ };				\
+	choices_[random_below(ARRAY_SIZE(choices_))];			\
+})
+
+/* peers.c */
+void qp_allow_fetches(struct qp *qp, u32 fetches);
+/* Before @qp's first packet. It affects all QPs of its host. */
+void qp_only_goes_back(struct qp *qp);
+void sim_reset(void);
+struct rxe_send_wqe *post_request(struct qp *qp, u32 opcode, struct rxe_sge local,
+				  struct rxe_sge remote);
+
+/* model.c: aborts if the transport departs from the model. */
+void check_seed(u64 seed);
+
+/* scenarios.c: returns false if no scenario's name starts with @prefix. */
+bool run_scenarios(const char *prefix);
+
+#endif
