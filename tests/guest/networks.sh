@@ -61,15 +61,16 @@ udp_port_is_bound() {
 }
 
 taken_udp_port_is_refused_with_a_reason() {
-	local address
+	local address owner
 
 	networks scratch_fixture switch
 	for address in UDP4-RECV:4791 UDP6-RECV:4791,ipv6only; do
 		ip netns exec c1 socat -u "$address" /dev/null &
-		wait_for udp_port_is_bound $!
+		owner=$!
+		wait_for udp_port_is_bound "$owner"
 		refused veth1 'veth1: UDP port 4791 is taken*'
-		kill $!
-		wait $! || true
+		kill "$owner"
+		wait "$owner" || true
 	done
 	attach 1 veth1
 	attach 2 veth2
