@@ -31,9 +31,15 @@ static inline u32 rxe_crc(struct crypto_shash *tfm, u32 crc, const u8 *data,
 /* Below this, entering the SIMD unit costs more than it saves. */
 #define RXE_CRC_SIMD_BYTES	128
 
+/* NULL if the crypto API has nothing better than crc32_le() for this CPU. */
 static inline struct crypto_shash *rxe_crc_alloc(void)
 {
-	return crypto_alloc_shash("crc32", 0, 0);
+	struct crypto_shash *tfm = crypto_alloc_shash("crc32", 0, 0);
+
+	if (IS_ERR(tfm) || strcmp(crypto_shash_driver_name(tfm), "crc32-generic"))
+		return tfm;
+	crypto_free_shash(tfm);
+	return NULL;
 }
 
 static inline void rxe_crc_free(struct crypto_shash *tfm)
@@ -41,19 +47,25 @@ static inline void rxe_crc_free(struct crypto_shash *tfm)
 	crypto_free_shash(tfm);
 }
 
-static inline u32 rxe_crc(struct crypto_shash *tfm, u32 crc, const u8 *data,
-			  u32 length)
+static noinline u32 rxe_crc_simd(struct crypto_shash *tfm, u32 crc, const u8 *data,
+				 u32 length)
 {
 	SHASH_DESC_ON_STACK(desc, tfm);
 	__le32 result;
 
-	if (length < RXE_CRC_SIMD_BYTES)
-		return crc32_le(crc, data, length);
 	desc->tfm = tfm;
 	if (crypto_shash_import(desc, &crc) ||
 	    crypto_shash_finup(desc, data, length, (u8 *)&result))
 		return crc32_le(crc, data, length);
 	return le32_to_cpu(result);
+}
+
+static inline u32 rxe_crc(struct crypto_shash *tfm, u32 crc, const u8 *data,
+			  u32 length)
+{
+	if (!tfm || length < RXE_CRC_SIMD_BYTES)
+		return crc32_le(crc, data, length);
+	return rxe_crc_simd(tfm, crc, data, length);
 }
 
 #endif

@@ -90,6 +90,10 @@ struct rxe_address *rxe_address_find(const struct rxe_port *port,
 struct rxe_address *rxe_address_of_netdev(const struct net *net, int ifindex);
 u16 rxe_address_vlan(const struct rxe_address *address);
 
+/* buffer.c */
+struct sk_buff *rxe_alloc_skb(u32 overhead, u32 size, u32 *segments);
+void rxe_buffers_exit(void);
+
 /* listener.c */
 int rxe_listeners_init(void);
 void rxe_listeners_exit(void);

@@ -55,19 +55,6 @@ static u32 segments_wanted(const struct rxe_burst *burst, u32 index, u32 size)
 	return min3(segments, MAX_SKB_BYTES / size, (u32)MAX_SEGMENTS);
 }
 
-static struct sk_buff *alloc_segments(u32 overhead, u32 size, u32 *segments)
-{
-	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
-	struct sk_buff *skb;
-
-	for (; *segments > 1; *segments /= 2) {
-		skb = alloc_skb(overhead + *segments * size, gfp | __GFP_NOMEMALLOC);
-		if (skb)
-			return skb;
-	}
-	return alloc_skb(overhead + size, gfp);
-}
-
 static void put_headers(struct rxe_tx *tx, const struct rxe_burst *burst)
 {
 	const struct rxe_path *path = &tx->route.path;
@@ -116,8 +103,8 @@ static bool open_skb(struct rxe_port *port, struct rxe_tx *tx,
 	if (!may_batch(dev, path->ipv4))
 		segments = 1;
 	headroom = LL_RESERVED_SPACE(dev) + dst->header_len;
-	tx->skb = alloc_segments(headroom + sizeof(struct ipv6hdr) +
-				 sizeof(struct udphdr), size, &segments);
+	tx->skb = rxe_alloc_skb(headroom + sizeof(struct ipv6hdr) +
+				sizeof(struct udphdr), size, &segments);
 	if (!tx->skb) {
 		rxe_count(&port->shared, RXE_CNT_SEND_ERR);
 		if (!path->multicast)

@@ -101,23 +101,24 @@ static enum rxe_mem_result map_failure(int err, enum rxe_mem_result bad)
 	return err == -EAGAIN ? RXE_MEM_WAIT : bad;
 }
 
+/* Copy until *@length is used up, or an element of either end. */
 static __always_inline enum rxe_mem_result
-copy_span(struct rxe_side *side, struct end *to, struct end *from, u32 length)
+copy_span(struct rxe_side *side, struct end *to, struct end *from, u32 *length)
 {
-	while (length) {
+	while (*length && end_room(to) && end_room(from)) {
 		u32 piece;
 		int err;
 
-		err = end_map(side, from, length);
+		err = end_map(side, from, min(*length, end_room(from)));
 		if (unlikely(err))
 			return map_failure(err, RXE_MEM_BAD_SOURCE);
-		err = end_map(side, to, length);
+		err = end_map(side, to, min(*length, end_room(to)));
 		if (unlikely(err))
 			return map_failure(err, RXE_MEM_BAD_TARGET);
 
 		piece = min(to->mapped, from->mapped);
-		length -= piece;
-		if (length)
+		*length -= piece;
+		if (*length || !to->cursor->keys)
 			memcpy(to->addr, from->addr, piece);
 		else
 			copy_end_last(to->addr, from->addr, piece);
@@ -125,6 +126,23 @@ copy_span(struct rxe_side *side, struct end *to, struct end *from, u32 length)
 		end_advance(from, piece);
 	}
 	return RXE_MEM_OK;
+}
+
+/* Fill what is left of @to's element, from as many of @from's as it takes. */
+static __always_inline enum rxe_mem_result
+fill_element(struct rxe_side *side, struct end *to, struct rxe_cursor *from, u32 *length)
+{
+	enum rxe_mem_result result;
+
+	do {
+		struct end source;
+
+		if (!end_open(&source, from))
+			return RXE_MEM_BAD_SOURCE;
+		result = copy_span(side, to, &source, length);
+		end_close(&source);
+	} while (result == RXE_MEM_OK && *length && end_room(to));
+	return result;
 }
 
 /*
@@ -138,21 +156,12 @@ enum rxe_mem_result rxe_copy(struct rxe_side *side, struct rxe_cursor *to,
 	enum rxe_mem_result result = RXE_MEM_OK;
 
 	while (length && result == RXE_MEM_OK) {
-		struct end source, target;
+		struct end target;
 
-		if (!end_open(&source, from))
-			return RXE_MEM_BAD_SOURCE;
-		if (end_open(&target, to)) {
-			u32 span = min(end_room(&source), end_room(&target));
-
-			span = min(span, length);
-			result = copy_span(side, &target, &source, span);
-			length -= span;
-			end_close(&target);
-		} else {
-			result = RXE_MEM_BAD_TARGET;
-		}
-		end_close(&source);
+		if (!end_open(&target, to))
+			return RXE_MEM_BAD_TARGET;
+		result = fill_element(side, &target, from, &length);
+		end_close(&target);
 	}
 	return result;
 }

@@ -194,6 +194,7 @@ static void __exit rxe_exit(void)
 	unregister_pernet_subsys(&namespace_ops);
 	rxe_listeners_exit();
 	rxe_udp_rx_exit();
+	rxe_buffers_exit();
 	rxe_icrc_exit();
 	destroy_workqueue(rxe_bh_wq);
 	destroy_workqueue(rxe_wq);

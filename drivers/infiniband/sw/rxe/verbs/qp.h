@@ -25,7 +25,7 @@ struct rxe_task {
 	 */
 	struct mutex order;
 	u32 turn;		/* of the latest thread that took to driving it */
-	bool driven;		/* that thread will run it again */
+	bool driven;		/* a thread is sure to run it again */
 	u64 armed_for;		/* when the timer fires; 0: it is not set */
 	struct hrtimer timer;
 	struct work_struct soon;

@@ -11,10 +11,14 @@
 #include "qp.h"
 #include "srq.h"
 
-/* A worker would compete with programs that spin on their CQs. */
-#define DRIVE_MS	10
-/* The runs that a caller who cannot sleep makes in a row. */
-#define ATOMIC_RUNS	4
+/*
+ * The runs that a caller makes before it leaves the rest to a worker, which
+ * has to compete with programs that spin on their CQs. For a thread this is
+ * some milliseconds of work. In a softirq, more would only pile packets up
+ * behind it on a virtual netdev.
+ */
+#define THREAD_RUNS	160
+#define ATOMIC_RUNS	2
 
 static struct rxe_task *task_of(struct rxe_side *side)
 {
@@ -48,22 +52,28 @@ static void unlock_task(struct rxe_task *task)
 	rcu_read_unlock();
 }
 
+static void hand_over(struct rxe_task *task)
+{
+	task->driven = true;
+	queue_work(rxe_wq, &task->bulk);
+}
+
 /* One run of a thread that can sleep. Returns true if it should make another. */
-static bool drive_once(struct rxe_task *task, u32 *turn, unsigned long deadline)
+static bool drive_once(struct rxe_task *task, u32 *turn, u32 runs)
 {
 	bool again = false;
 
 	lock_task(task);
-	if (!*turn)
-		*turn = ++task->turn ?: ++task->turn;
+	if (!runs)
+		*turn = ++task->turn;
 	if (task->turn == *turn) {
 		task->tx.active = false;
 		again = run(task) || task->tx.active;
-		if (again && time_after(jiffies, deadline)) {
-			queue_work(rxe_wq, &task->bulk);
+		task->driven = again;
+		if (again && runs == THREAD_RUNS) {
+			hand_over(task);
 			again = false;
 		}
-		task->driven = again;
 	}
 	unlock_task(task);
 	return again;
@@ -76,21 +86,21 @@ static bool drive_once(struct rxe_task *task, u32 *turn, unsigned long deadline)
  */
 void rxe_task_drive(struct rxe_task *task)
 {
-	unsigned long deadline = jiffies + msecs_to_jiffies(DRIVE_MS);
-	u32 turn = 0;
+	u32 turn, runs;
 
-	for (;; cond_resched()) {
+	for (runs = 0;; runs++) {
 		bool again;
 
 		if (READ_ONCE(task->qp->conn.local)) {
-			again = drive_once(task, &turn, deadline);
+			again = drive_once(task, &turn, runs);
 		} else {
 			mutex_lock(&task->order);
-			again = drive_once(task, &turn, deadline);
+			again = drive_once(task, &turn, runs);
 			mutex_unlock(&task->order);
 		}
 		if (!again)
 			return;
+		cond_resched();
 	}
 }
 
@@ -105,7 +115,7 @@ void rxe_task_finish(struct rxe_task *task)
 		lock_task(task);
 		again = run(task);
 		if (again && !--runs)
-			queue_work(rxe_wq, &task->bulk);
+			hand_over(task);
 		unlock_task(task);
 		cond_resched();
 	} while (again && runs);
@@ -116,12 +126,11 @@ void rxe_task_follow_up(struct rxe_task *task)
 {
 	int runs = ATOMIC_RUNS;
 
-	/* The thread that drives a responder must not hold up its ACKs. */
-	if (task->driven && task == &task->qp->requester)
+	if (task->driven)
 		return;
 	while (run(task)) {
-		if (!--runs || task->qp->conn.local) {
-			queue_work(rxe_wq, &task->bulk);
+		if (!--runs) {
+			hand_over(task);
 			return;
 		}
 	}
