@@ -44,6 +44,11 @@ stop_nfs() {
 	[[ ! -e $NFSD/threads ]] || echo 0 >$NFSD/threads
 }
 
+# If a request has the transport locked just then, sunrpc never wakes the writer.
+set_address() {
+	timeout -s KILL $((2 * SLOWDOWN)) tee "$1/dstaddr" <<<"$SERVER_ADDR" >/dev/null
+}
+
 # Setting a transport's address drops its connection; a request makes a new one.
 # The server's back channel is listed too, and sunrpc oopses if that is set.
 drop_connection() {
@@ -51,7 +56,7 @@ drop_connection() {
 
 	for path in /sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma; do
 		if grep -qsx dst_port=20049 "$path/xprt_info"; then
-			echo "$SERVER_ADDR" >"$path/dstaddr"
+			WAIT=40 wait_for set_address "$path"
 			break
 		fi
 	done
