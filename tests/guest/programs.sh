@@ -80,16 +80,18 @@ rstream_verifies_its_data() {
 	expect_carried $((2 * 5 * 2 * 65536))
 }
 
-# qperf names no GID, so on RoCE it must connect through the RDMA CM.
+# qperf names no GID, so on RoCE it must connect through the RDMA CM. It posts
+# 1,024 READs before it polls, so they must be small to leave it time to.
 qperf_measures() {
 	local tests=(rc_bw rc_lat rc_rdma_read_bw rc_rdma_write_bw rc_fetch_add_mr)
 
 	counted_fixture "$1"
 	qperf &
 	wait_for tcp_listens "$QPERF_PORT"
-	qperf "$SERVER_ADDR" --use_cm 1 --time 1 --timeout 60 "${tests[@]}" | tee "$TMP/output"
+	qperf "$SERVER_ADDR" --use_cm 1 --time "$SLOWDOWN" --timeout 60 \
+		--msg_size 1024 "${tests[@]}" | tee "$TMP/output"
 	expect "results" "$(grep -Ec '= +[0-9.]*[1-9]' "$TMP/output")" -eq ${#tests[@]}
-	expect_carried $((3 * 65536))
+	expect_carried $((3 * 1024))
 }
 
 # shellcheck disable=SC2034 # finish_perftest reads $server and $client
@@ -100,7 +102,7 @@ send_bw_connects_through_rdma_cm() {
 	"${command[@]}" -d "$SERVER_DEV" &
 	server=$!
 	wait_for cm_listens "$PERFTEST_PORT"
-	"${command[@]}" -d "$CLIENT_DEV" --source_ip "$CLIENT_ADDR" "$SERVER_ADDR" >"$TMP/client" &
+	"${command[@]}" -d "$CLIENT_DEV" "$SERVER_ADDR" >"$TMP/client" &
 	client=$!
 	finish_perftest 4096 100
 	expect_carried $((4096 * 100))
@@ -130,13 +132,14 @@ atomic_perftest_completes() {
 for link in local wire veth; do
 	check rping_verifies_its_data "$link"
 	check rping_verifies_its_data "${link}6"
-	check send_bw_connects_through_rdma_cm "$link"
 	for operation in send write read; do
 		check perftest_completes "$link" "${operation}_bw"
-		[[ $link == veth ]] || check perftest_completes "$link" "${operation}_lat"
+		check perftest_completes "$link" "${operation}_lat"
 	done
 	[[ $link != veth ]] || continue
 
+	# With -R, perftest binds no source, so in one namespace it never crosses veth.
+	check send_bw_connects_through_rdma_cm "$link"
 	check atomic_perftest_completes "$link" bw
 	check atomic_perftest_completes "$link" lat --atomic_type=CMP_AND_SWAP
 	check perftest_completes "$link" send_bw --connection=UC
