@@ -30,9 +30,11 @@ expect_failure() {
 	fi
 }
 
+# Opened now, because doing it in a test would change that test's $!.
+exec {NEVER_FD}<> <(:)
+
 # Sleeps without starting a process, which is slow under emulation.
 pause() {
-	[[ -v NEVER_FD ]] || exec {NEVER_FD}<> <(:)
 	read -r -t "$1" -u "$NEVER_FD" || true
 }
 
