@@ -3,6 +3,9 @@
 #
 # Which way the data goes, as the counters of the device and the netdevs tell.
 
+# shellcheck source=/dev/null
+. tests/guest/lib/counters.sh
+
 SIZE=262144
 MESSAGES=20
 BYTES=$((SIZE * MESSAGES))
@@ -69,9 +72,37 @@ two_devices_talk_over_the_netdev() {
 	expect "bytes sent by veth1" $(($(<"$file") - before)) -ge "$BYTES"
 }
 
+a_stream_is_received_beside_its_sender() {
+	only_ours "receives on the sender's CPU"
+	fixture veth
+	measure queued_skbs
+	expect queued_skbs "${grew[queued_skbs]}" -ge "$MESSAGES"
+}
+
+small_unsignaled_messages_share_skbs() {
+	only_ours "sends one packet an skb"
+	fixture veth
+	note_counters
+	run_perftest ib_write_bw 64 2000 -Q 100
+	expect_growth "$CLIENT_DEV" held_doorbells -ge 500
+	expect_growth "$CLIENT_DEV" sent_skbs -le 1500
+}
+
+signaled_messages_are_never_held() {
+	only_ours "holds no message"
+	fixture veth
+	note_counters
+	run_perftest ib_write_bw 64 300 -Q 1
+	expect_growth "$CLIENT_DEV" sent_pkts -ge 300
+	expect_growth "$CLIENT_DEV" held_doorbells -eq 0
+}
+
 check local_link_sends_no_packet
 check wire_loopback_sends_packets
 for link in veth veth6; do
 	check receive_hook_gets_gso_skbs_whole "$link"
 	check two_devices_talk_over_the_netdev "$link"
 done
+check a_stream_is_received_beside_its_sender
+check small_unsignaled_messages_share_skbs
+check signaled_messages_are_never_held

@@ -347,3 +347,27 @@ TEST(rc_last_byte_of_write_lands_last)
 	}
 	OK(pthread_join(thread, NULL));
 }
+
+/* Each stream ends at another point of the driver's batching. */
+TEST(rc_unsignaled_stream_arrives_with_no_further_post)
+{
+	struct pair p = pair_new(CONF(.depth = 256));
+	struct wr wr[200];
+	size_t count, i;
+
+	for (count = 9; count < ARRAY_SIZE(wr); count += 37) {
+		buf_fill(p.a->buf, 0, count * 64);
+		for (i = 0; i < count; i++) {
+			post_recv(p.b, i, p.b->buf, i * 64, 64);
+			wr[i] = pair_wr(p, IBV_WR_SEND, i * 64, 64);
+			wr[i].flags = 0;
+		}
+		for (i = 0; i < count; i++)
+			post(p.a, &wr[i]);
+		for (i = 0; i < count; i++)
+			expect_arrival(p.b, i, &wr[i]);
+		model_copy(p.b->buf, 0, p.a->buf, 0, count * 64);
+		buf_check(p.b->buf, 0, BUF_LEN);
+		transfer(p, IBV_WR_RDMA_WRITE, 0, 0, 8);
+	}
+}

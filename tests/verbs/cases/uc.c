@@ -94,3 +94,23 @@ TEST_EACH(sqe, unreliable, "%s_send_error_stops_only_the_send_queue")
 	end_set_state(p.a, IBV_QPS_RTS);
 	transfer(p, IBV_WR_SEND, 0, 0, 100);
 }
+
+/* One packet out of its place would lose a whole message. */
+TEST(uc_long_messages_stay_in_order_while_two_cpus_carry_them)
+{
+	struct pair p = pair_new(CONF(.type = IBV_QPT_UC));
+	const __u32 len = 512 * KIB + 700;
+	struct wr wr[12];
+	size_t i;
+
+	pair_resize(p, ARRAY_SIZE(wr) * len);
+	for (i = 0; i < ARRAY_SIZE(wr); i++)
+		post_recv(p.b, i, p.b->buf, i * len, len);
+	for (i = 0; i < ARRAY_SIZE(wr); i++) {
+		wr[i] = pair_wr(p, IBV_WR_SEND, i * len, len);
+		post(p.a, &wr[i]);
+	}
+	for (i = 0; i < ARRAY_SIZE(wr); i++)
+		expect_arrival(p.b, i, &wr[i]);
+	model_copy(p.b->buf, 0, p.a->buf, 0, ARRAY_SIZE(wr) * len);
+}

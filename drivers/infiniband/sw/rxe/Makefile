@@ -5,11 +5,11 @@ rdma_rxe-y := \
 	$(addprefix transport/, completer.o congestion.o conn.o cursor.o \
 		execute.o recovery.o reorder.o reply.o requester.o responder.o \
 		wire.o wqe.o) \
-	$(addprefix link/, address.o buffer.o icrc.o listener.o local.o \
-		route.o udp_rx.o udp_tx.o) \
-	$(addprefix verbs/, ah.o arrive.o cq.o device.o event.o key.o main.o \
-		mcast.o mr.o mw.o post.o qp.o qp_modify.o queue.o srq.o stats.o \
-		task.o)
+	$(addprefix link/, address.o buffer.o icrc.o lane.o listener.o \
+		local.o route.o udp_rx.o udp_tx.o) \
+	$(addprefix verbs/, ah.o arrive.o cq.o device.o doorbell.o event.o \
+		key.o main.o mcast.o mr.o mw.o post.o qp.o qp_modify.o queue.o \
+		srq.o stats.o task.o)
 rdma_rxe-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += verbs/odp.o
 
 ccflags-y += -I$(obj)

@@ -7,7 +7,7 @@
 #include "link.h"
 
 #define BUFFER_BYTES	SZ_64K
-#define BUFFERS		4
+#define BUFFERS		8
 /* A smaller skb would tie up too much for what it carries. */
 #define WORTHWHILE	SZ_16K
 

@@ -94,6 +94,14 @@ u16 rxe_address_vlan(const struct rxe_address *address);
 struct sk_buff *rxe_alloc_skb(u32 overhead, u32 size, u32 *segments);
 void rxe_buffers_exit(void);
 
+/* lane.c */
+int rxe_lanes_init(void);
+void rxe_lanes_exit(void);
+void rxe_lanes_flush(void);
+void rxe_lane_receive(struct sk_buff *skb, u32 flow);
+void rxe_lane_set_busy(bool busy);
+void rxe_lane_help(void);
+
 /* listener.c */
 int rxe_listeners_init(void);
 void rxe_listeners_exit(void);
@@ -117,6 +125,7 @@ unsigned int rxe_udp_hook4(void *priv, struct sk_buff *skb,
 			   const struct nf_hook_state *state);
 unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
 			   const struct nf_hook_state *state);
+void rxe_udp_receive(struct sk_buff *skb, bool queued);
 int rxe_udp_rx_init(void);
 void rxe_udp_rx_exit(void);
 

@@ -152,6 +152,8 @@ static void __net_exit namespace_exit(struct net *net)
 	if (*slot_of(net))
 		stop(*slot_of(net));
 	mutex_unlock(&listeners_lock);
+	/* A queued skb must not pass for one of a later namespace at this address. */
+	rxe_lanes_flush();
 }
 
 static struct pernet_operations namespace_ops = {

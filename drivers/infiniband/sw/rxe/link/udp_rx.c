@@ -27,14 +27,36 @@ struct receiver {
 
 static struct receiver __percpu *receivers;
 
+/* Where an skb came in. It outlasts the skb's netdev and route. */
+struct arrival {
+	const struct net *net;	/* compared, never followed */
+	int ifindex;
+	u8 ip_bytes;
+	bool ipv4;
+};
+
+static struct arrival *arrival_of(struct sk_buff *skb)
+{
+	BUILD_BUG_ON(sizeof(struct arrival) > sizeof(skb->cb));
+	return (struct arrival *)skb->cb;
+}
+
 int rxe_udp_rx_init(void)
 {
+	int err;
+
 	receivers = alloc_percpu(struct receiver);
-	return receivers ? 0 : -ENOMEM;
+	if (!receivers)
+		return -ENOMEM;
+	err = rxe_lanes_init();
+	if (err)
+		free_percpu(receivers);
+	return err;
 }
 
 void rxe_udp_rx_exit(void)
 {
+	rxe_lanes_exit();
 	free_percpu(receivers);
 }
 
@@ -193,92 +215,136 @@ static void receive_skb(struct receiver *rx, const struct sk_buff *skb, u32 ip_b
 	deliver(rx, NULL);
 }
 
-static bool is_roce(struct sk_buff *skb, u32 ip_bytes)
+static void find_path(struct sk_buff *skb, struct rxe_path *path)
 {
-	return pskb_may_pull(skb, ip_bytes + sizeof(struct udphdr)) &&
-	       ((struct udphdr *)(skb->data + ip_bytes))->dest ==
-	       htons(ROCE_V2_UDP_DPORT);
+	const struct arrival *arrival = arrival_of(skb);
+
+	path->net = arrival->net;
+	path->ifindex = arrival->ifindex;
+	path->ipv4 = arrival->ipv4;
+	if (path->ipv4) {
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &path->source);
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &path->dest);
+		path->traffic_class = ip_hdr(skb)->tos;
+		path->multicast = ipv4_is_multicast(ip_hdr(skb)->daddr);
+	} else {
+		path->source = ipv6_hdr(skb)->saddr;
+		path->dest = ipv6_hdr(skb)->daddr;
+		path->traffic_class = ipv6_get_dsfield(ipv6_hdr(skb));
+		path->multicast = ipv6_addr_is_multicast(&path->dest);
+	}
 }
 
-static unsigned int receive(struct sk_buff *skb, const struct rxe_path *path,
-			    u32 ip_bytes)
+static const struct rxe_address *find_address(const struct rxe_path *path)
 {
+	if (path->multicast)
+		return rxe_address_of_netdev(path->net, path->ifindex);
+	return rxe_address_find(NULL, path->net, path->ifindex, &path->dest);
+}
+
+/* Consumes an skb that a hook has taken. Under RCU, with bottom halves off. */
+void rxe_udp_receive(struct sk_buff *skb, bool queued)
+{
+	struct receiver *rx = this_cpu_ptr(receivers);
+	const struct rxe_path *path = &rx->path;
 	const struct rxe_address *address;
-	struct receiver *rx;
+
+	find_path(skb, &rx->path);
+	address = find_address(path);
+	if (!address) {
+		kfree_skb(skb);
+		return;
+	}
 
 	/* The sender has delivered its own multicast by the local link. */
-	if (path->multicast && skb->pkt_type == PACKET_LOOPBACK)
-		goto consume;
-	address = path->multicast ?
-		  rxe_address_of_netdev(path->net, path->ifindex) :
-		  rxe_address_find(NULL, path->net, path->ifindex, &path->dest);
-	if (!address)
-		return NF_DROP;
-
-	local_bh_disable();
-	if (unlikely(rxe_udp_transmitting())) {
-		/* A redirect has bypassed the backlog; our locks are held. */
-		rxe_count(&address->port->shared, RXE_CNT_DROP_RECURSION);
-	} else {
-		rx = this_cpu_ptr(receivers);
+	if (!path->multicast || skb->pkt_type != PACKET_LOOPBACK) {
 		rx->port = address->port;
-		rx->path = *path;
 		rx->envelope.ipv4 = path->ipv4;
 		rx->envelope.vlan_id = rxe_address_vlan(address);
 		rx->first_id = path->ipv4 ? ntohs(ip_hdr(skb)->id) : 0;
 		rx->flags = INET_ECN_is_ce(path->traffic_class) ? RXE_CONGESTED : 0;
-		receive_skb(rx, skb, ip_bytes);
+		if (queued)
+			rxe_count(&rx->port->shared, RXE_CNT_LANE_SKBS);
+		receive_skb(rx, skb, arrival_of(skb)->ip_bytes);
 	}
-	local_bh_enable();
-consume:
 	consume_skb(skb);
+}
+
+/* A redirect has bypassed the backlog, and our locks are held. */
+static noinline void drop_recursive(struct sk_buff *skb)
+{
+	const struct rxe_address *address;
+	struct rxe_path path;
+
+	find_path(skb, &path);
+	address = find_address(&path);
+	if (address && (!path.multicast || skb->pkt_type != PACKET_LOOPBACK))
+		rxe_count(&address->port->shared, RXE_CNT_DROP_RECURSION);
+	kfree_skb(skb);
+}
+
+static const struct udphdr *udp_of(const struct sk_buff *skb, u32 ip_bytes)
+{
+	return (const struct udphdr *)(skb->data + ip_bytes);
+}
+
+static bool is_roce(struct sk_buff *skb, u32 ip_bytes)
+{
+	return pskb_may_pull(skb, ip_bytes + sizeof(struct udphdr)) &&
+	       udp_of(skb, ip_bytes)->dest == htons(ROCE_V2_UDP_DPORT);
+}
+
+static unsigned int take(struct sk_buff *skb, struct arrival arrival, u32 dest_hash)
+{
+	*arrival_of(skb) = arrival;
+	local_bh_disable();
+	if (unlikely(rxe_udp_transmitting()))
+		drop_recursive(skb);
+	else
+		rxe_lane_receive(skb, dest_hash ^ ntohs(udp_of(skb, arrival.ip_bytes)->source));
+	local_bh_enable();
 	return NF_STOLEN;
 }
 
 unsigned int rxe_udp_hook4(void *priv, struct sk_buff *skb,
 			   const struct nf_hook_state *state)
 {
-	struct rxe_path path;
+	struct arrival arrival;
 
 	if (ip_hdr(skb)->protocol != IPPROTO_UDP || !is_roce(skb, ip_hdrlen(skb)))
 		return NF_ACCEPT;
 	if (!xfrm4_policy_check(NULL, XFRM_POLICY_IN, skb))
 		return NF_DROP;
 
-	path = (struct rxe_path){
+	arrival = (struct arrival){
 		.net = state->net,
 		.ifindex = inet_sdif(skb) ?: inet_iif(skb),
-		.traffic_class = ip_hdr(skb)->tos,
+		.ip_bytes = ip_hdrlen(skb),
 		.ipv4 = true,
-		.multicast = ipv4_is_multicast(ip_hdr(skb)->daddr),
 	};
-	ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &path.source);
-	ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &path.dest);
-	return receive(skb, &path, ip_hdrlen(skb));
+	return take(skb, arrival, ipv4_addr_hash(ip_hdr(skb)->daddr));
 }
 
 #if IS_ENABLED(CONFIG_IPV6)
 unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
 			   const struct nf_hook_state *state)
 {
-	struct rxe_path path;
+	struct arrival arrival;
 
 	if (ipv6_hdr(skb)->nexthdr != IPPROTO_UDP ||
 	    !is_roce(skb, sizeof(struct ipv6hdr)))
 		return NF_ACCEPT;
-
-	path = (struct rxe_path){
-		.source = ipv6_hdr(skb)->saddr,
-		.dest = ipv6_hdr(skb)->daddr,
-		.net = state->net,
-		.ifindex = inet6_sdif(skb) ?: inet6_iif(skb),
-		.traffic_class = ipv6_get_dsfield(ipv6_hdr(skb)),
-		.multicast = ipv6_addr_is_multicast(&ipv6_hdr(skb)->daddr),
-	};
 	/* A v4-mapped address would pass for that IPv4 peer. */
-	if (ipv6_addr_v4mapped(&path.source) || ipv6_addr_v4mapped(&path.dest) ||
+	if (ipv6_addr_v4mapped(&ipv6_hdr(skb)->saddr) ||
+	    ipv6_addr_v4mapped(&ipv6_hdr(skb)->daddr) ||
 	    !xfrm6_policy_check(NULL, XFRM_POLICY_IN, skb))
 		return NF_DROP;
-	return receive(skb, &path, sizeof(struct ipv6hdr));
+
+	arrival = (struct arrival){
+		.net = state->net,
+		.ifindex = inet6_sdif(skb) ?: inet6_iif(skb),
+		.ip_bytes = sizeof(struct ipv6hdr),
+	};
+	return take(skb, arrival, ipv6_addr_hash(&ipv6_hdr(skb)->daddr));
 }
 #endif

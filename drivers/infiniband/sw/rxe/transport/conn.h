@@ -209,4 +209,10 @@ enum rxe_verdict rxe_conn_receive(struct rxe_conn *conn, struct rxe_burst *burst
 bool rxe_requester_run(struct rxe_conn *conn);
 bool rxe_responder_run(struct rxe_conn *conn);
 
+/*
+ * If the newest entry is a small SEND or WRITE that nobody waits for, the
+ * number of entries that have not been started. Otherwise 0.
+ */
+u32 rxe_requester_unhurried(const struct rxe_conn *conn);
+
 #endif

@@ -5,7 +5,7 @@
 /* Ask for an ACK at least this often, so that the window keeps turning. */
 #define ACK_EVERY	15
 /* A READ's pieces are longer only if there would be too few to fill the window. */
-#define PIECE_PACKETS	64
+#define PIECE_BYTES	(256 << 10)
 #define PIECES_A_WINDOW	4
 
 static bool is_local_rc(const struct rxe_conn *conn)
@@ -169,7 +169,7 @@ static u32 next_piece(struct rxe_conn *conn, u32 left, u32 room)
 {
 	struct rxe_requester *req = &conn->req;
 	u32 window = req->cc.window;
-	u32 most = max_t(u32, window / conn->max_fetches, PIECE_PACKETS);
+	u32 most = max_t(u32, window / conn->max_fetches, PIECE_BYTES >> conn->mtu_shift);
 	u32 least = window / min_t(u32, conn->max_fetches, PIECES_A_WINDOW);
 
 	if (req->next != req->high) {
@@ -469,6 +469,20 @@ static bool run_wire(struct rxe_conn *conn)
 	if (conn->service != RXE_RC && retire_unreliable(conn))
 		more = true;
 	return more || resuming;
+}
+
+u32 rxe_requester_unhurried(const struct rxe_conn *conn)
+{
+	const struct rxe_requester *req = &conn->req;
+	u32 started = req->fresh_index - req->ring.index;
+	u32 pending = rxe_ring_pending(&req->ring);
+
+	/* A program whose ring is full waits for every entry. */
+	if (rxe_conn_state(conn) != IB_QPS_RTS || pending <= started ||
+	    pending == req->ring.mask ||
+	    !rxe_send_is_unhurried(conn, req->ring.index + pending - 1))
+		return 0;
+	return pending - started;
 }
 
 bool rxe_requester_run(struct rxe_conn *conn)

@@ -231,6 +231,17 @@ void rxe_send_read(const struct rxe_conn *conn, u32 index, struct rxe_send *wqe)
 		wqe->status = read_message(conn, slot, send_flags, wqe);
 }
 
+/* A hint, so nothing is checked: an unsignaled SEND or WRITE of one packet. */
+bool rxe_send_is_unhurried(const struct rxe_conn *conn, u32 index)
+{
+	const struct rxe_send_wqe *slot = rxe_ring_slot(&conn->req.ring, index);
+
+	return !conn->signal_all &&
+	       !(READ_ONCE(slot->wr.send_flags) & (IB_SEND_SIGNALED | IB_SEND_SOLICITED)) &&
+	       READ_ONCE(slot->wr.opcode) <= IB_WR_SEND_WITH_IMM &&
+	       READ_ONCE(slot->dma.length) <= rxe_conn_mtu(conn);
+}
+
 /* Move the oldest entry of a receive queue into @wqe, if there is one. */
 bool rxe_recv_take(struct rxe_ring *ring, u32 max_sge, struct rxe_recv *wqe)
 {

@@ -62,6 +62,7 @@ struct rxe_recv {
 struct rxe_conn;
 
 void rxe_send_read(const struct rxe_conn *conn, u32 index, struct rxe_send *wqe);
+bool rxe_send_is_unhurried(const struct rxe_conn *conn, u32 index);
 bool rxe_recv_take(struct rxe_ring *ring, u32 max_sge, struct rxe_recv *wqe);
 
 #endif

@@ -137,7 +137,7 @@ static int ring_doorbell(struct rxe_qp *qp)
 	}
 	if (refused)
 		return -EINVAL;
-	rxe_task_drive(&qp->requester);
+	rxe_doorbell_ring(qp);
 	return 0;
 }
 

@@ -35,6 +35,14 @@ struct rxe_task {
 	struct rxe_tx tx;
 };
 
+/* How fast a process posts, in nanoseconds. Under the requester's lock. */
+struct rxe_doorbell {
+	u64 cost;		/* of sending one small message alone */
+	u64 returned_at;	/* the end of the last doorbell */
+	u64 held_until;
+	u32 streak;		/* doorbells that came sooner than the cost */
+};
+
 /*
  * Arrivals find this under RCU, and it outlives the ib_qp by a grace period.
  * Once it is dead, nothing follows a pointer out of it.
@@ -48,6 +56,7 @@ struct rxe_qp {
 	struct rxe_conn conn;
 	struct rxe_task requester;
 	struct rxe_task responder;
+	struct rxe_doorbell doorbell;
 	struct rxe_keyspace keys;
 	struct rxe_keyspace recv_keys;
 
@@ -102,6 +111,9 @@ void rxe_task_drive(struct rxe_task *task);
 void rxe_task_finish(struct rxe_task *task);
 void rxe_task_kick(struct rxe_task *task);
 void rxe_task_follow_up(struct rxe_task *task);
+
+/* doorbell.c */
+void rxe_doorbell_ring(struct rxe_qp *qp);
 
 /* arrive.c */
 enum rxe_verdict rxe_qp_arrive(struct rxe_qp *qp, const struct rxe_path *path,

@@ -49,6 +49,8 @@ static const struct rdma_stat_desc descriptions[RXE_NR_COUNTERS] = {
 	[RXE_CNT_DROP_REORDER_FULL].name = "drop_reorder_full",
 	[RXE_CNT_DROP_PAGE_FAULT].name = "drop_page_fault",
 	[RXE_CNT_DROP_RECURSION].name = "drop_recursion",
+	[RXE_CNT_HELD_DOORBELLS].name = "held_doorbells",
+	[RXE_CNT_LANE_SKBS].name = "queued_skbs",
 };
 
 static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ibdev, u32 port)

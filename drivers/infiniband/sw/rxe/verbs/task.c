@@ -58,24 +58,41 @@ static void hand_over(struct rxe_task *task)
 	queue_work(rxe_wq, &task->bulk);
 }
 
-/* One run of a thread that can sleep. Returns true if it should make another. */
-static bool drive_once(struct rxe_task *task, u32 *turn, u32 runs)
+/* A thread that can sleep, while it runs a task. */
+struct drive {
+	u32 turn;
+	u32 runs;
+	bool busy;	/* it has sent on the wire, and has more to send */
+};
+
+/* Makes one run. Returns true if the thread should make another. */
+static bool drive_once(struct rxe_task *task, struct drive *drive)
 {
+	bool was_busy = drive->busy;
 	bool again = false;
 
+	drive->busy = false;
 	lock_task(task);
-	if (!runs)
-		*turn = ++task->turn;
-	if (task->turn == *turn) {
+	if (!drive->runs)
+		drive->turn = ++task->turn;
+	if (task->turn == drive->turn) {
 		task->tx.active = false;
-		again = run(task) || task->tx.active;
+		again = run(task);
+		drive->busy = again && task->tx.active;
+		again |= task->tx.active || was_busy;
 		task->driven = again;
-		if (again && runs == THREAD_RUNS) {
+		if (again && drive->runs == THREAD_RUNS) {
 			hand_over(task);
+			drive->busy = false;
 			again = false;
 		}
 	}
+	if (drive->busy || was_busy)
+		rxe_lane_set_busy(drive->busy);
 	unlock_task(task);
+
+	if (was_busy && !drive->busy)
+		rxe_lane_help();
 	return again;
 }
 
@@ -86,16 +103,16 @@ static bool drive_once(struct rxe_task *task, u32 *turn, u32 runs)
  */
 void rxe_task_drive(struct rxe_task *task)
 {
-	u32 turn, runs;
+	struct drive drive = {};
 
-	for (runs = 0;; runs++) {
+	for (;; drive.runs++) {
 		bool again;
 
 		if (READ_ONCE(task->qp->conn.local)) {
-			again = drive_once(task, &turn, runs);
+			again = drive_once(task, &drive);
 		} else {
 			mutex_lock(&task->order);
-			again = drive_once(task, &turn, runs);
+			again = drive_once(task, &drive);
 			mutex_unlock(&task->order);
 		}
 		if (!again)
