@@ -97,6 +97,15 @@ signaled_messages_are_never_held() {
 	expect_growth "$CLIENT_DEV" held_doorbells -eq 0
 }
 
+awaited_messages_are_seldom_held() {
+	only_ours "holds no message"
+	fixture veth
+	note_counters
+	build/tests/verbs/verbs-test -d "$CLIENT_DEV" -p "$SERVER_DEV" '*_may_each_be_awaited'
+	expect_growth "$CLIENT_DEV" sent_pkts -ge 400
+	expect_growth "$CLIENT_DEV" held_doorbells -le 20
+}
+
 check local_link_sends_no_packet
 check wire_loopback_sends_packets
 for link in veth veth6; do
@@ -106,3 +115,4 @@ done
 check a_stream_is_received_beside_its_sender
 check small_unsignaled_messages_share_skbs
 check signaled_messages_are_never_held
+check awaited_messages_are_seldom_held

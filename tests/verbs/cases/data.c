@@ -371,3 +371,47 @@ TEST(rc_unsignaled_stream_arrives_with_no_further_post)
 		transfer(p, IBV_WR_RDMA_WRITE, 0, 0, 8);
 	}
 }
+
+static const struct {
+	const char *name;
+	bool destroy;
+} endings[] = { { "destroy", true }, { "the_error_state", false } };
+
+TEST_EACH(last_words, endings, "rc_unsignaled_sends_leave_before_%s")
+{
+	struct pair p = pair_new(CONF(.depth = 64));
+	struct wr wr = pair_wr(p, IBV_WR_SEND, 0, 64);
+	int i;
+
+	/* The first window is 16 packets. */
+	wr.flags = 0;
+	for (i = 0; i < 15; i++)
+		post_recv(p.b, i, p.b->buf, i * 64, 64);
+	for (i = 0; i < 15; i++)
+		post(p.a, &wr);
+	if (row->destroy)
+		OK(ibv_destroy_qp(p.a->qp));
+	else
+		end_set_state(p.a, IBV_QPS_ERR);
+	for (i = 0; i < 15; i++) {
+		expect_arrival(p.b, i, &wr);
+		model_copy(p.b->buf, i * 64, p.a->buf, 0, 64);
+	}
+}
+
+/* datapath.sh counts how many of these were held. */
+TEST(rc_unsignaled_sends_may_each_be_awaited)
+{
+	struct pair p = pair_new(CONF(.depth = 512));
+	struct wr wr = pair_wr(p, IBV_WR_SEND, 0, 64);
+	int i;
+
+	wr.flags = 0;
+	for (i = 0; i < 400; i++)
+		post_recv(p.b, i, p.b->buf, 0, 64);
+	for (i = 0; i < 400; i++) {
+		post(p.a, &wr);
+		expect_arrival(p.b, i, &wr);
+	}
+	model_copy(p.b->buf, 0, p.a->buf, 0, 64);
+}

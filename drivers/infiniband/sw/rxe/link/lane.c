@@ -9,7 +9,7 @@
  * sender that fills a lane, or has nothing left to send, receives from its
  * head itself.
  *
- * Lock order: one lane's turn, and then any task's lock.
+ * Lock order: a task's mutex, one lane's mutex, its turn, any task's lock.
  */
 #include <linux/hash.h>
 #include <linux/sched/isolation.h>
@@ -17,34 +17,40 @@
 
 #define LANE_BITS	6
 #define LANE_BYTES	SZ_256K
+#define ANSWER_BYTES	SZ_16K
 /* A shorter skb is received in less time than it is handed over. */
 #define WORTHWHILE	512
 
-struct lane {
+struct rxe_lane {
 	struct sk_buff_head queue;
 	spinlock_t turn;	/* from taking an skb until it is received */
+	/*
+	 * What is sent in answer to an skb arrives when bottom halves are enabled
+	 * again. Threads hold this until then, to keep their answers in order.
+	 */
+	struct mutex order;
 	atomic_t bytes;		/* queued, or being received */
 	/*
 	 * The worker would wait a whole run for the sender's lock, so it leaves
 	 * the ACKs in their own lane, for the sender. Only the worker writes it.
 	 */
-	struct lane *answers;
+	struct rxe_lane *answers;
 	const struct task_struct *worker;	/* while it runs */
 	struct work_struct work;
 } ____cacheline_aligned_in_smp;
 
 /* On whose time a CPU's softirqs run. */
 struct hints {
-	const struct task_struct *busy_sender;	/* may be stale; never followed */
-	struct lane *last_used;			/* by a busy sender */
-	struct lane *last_served;		/* by a worker */
+	const struct task_struct *busy_sender;	/* compared, never followed */
+	struct rxe_lane *last_used;			/* by a busy sender */
+	struct rxe_lane *last_served;		/* by a worker */
 };
 
-static struct lane lanes[1 << LANE_BITS];
+static struct rxe_lane lanes[1 << LANE_BITS];
 static struct workqueue_struct *workers;
 static DEFINE_PER_CPU(struct hints, hints);
 
-static bool receive_one(struct lane *lane)
+static bool receive_one(struct rxe_lane *lane)
 {
 	struct sk_buff *skb;
 
@@ -62,7 +68,7 @@ static bool receive_one(struct lane *lane)
 }
 
 /* Until @bytes are left, but no skb that others add in the meantime. */
-static void receive_down_to(struct lane *lane, int bytes)
+static void receive_down_to(struct rxe_lane *lane, int bytes)
 {
 	u32 left = lane ? skb_queue_len_lockless(&lane->queue) : 0;
 
@@ -70,48 +76,50 @@ static void receive_down_to(struct lane *lane, int bytes)
 		;
 }
 
-/* From a thread. Returns when all that was queued before has been received. */
-static void drain(struct lane *lane)
+static bool receive_in_thread(struct rxe_lane *lane)
 {
-	if (!lane)
-		return;
+	bool received;
+
+	mutex_lock(&lane->order);
 	rcu_read_lock();
 	local_bh_disable();
-	receive_down_to(lane, 0);
-	/* The last skb may be with another CPU. */
-	spin_lock(&lane->turn);
-	spin_unlock(&lane->turn);
+	if (READ_ONCE(lane->worker) == current)
+		__this_cpu_write(hints.last_served, lane);
+	received = receive_one(lane);
 	local_bh_enable();
 	rcu_read_unlock();
+	mutex_unlock(&lane->order);
+	return received;
+}
+
+/* As receive_down_to(), but it also waits for an skb that another CPU has. */
+static void drain(struct rxe_lane *lane, int bytes)
+{
+	u32 left = lane ? skb_queue_len_lockless(&lane->queue) + 1 : 0;
+
+	while (left-- && atomic_read(&lane->bytes) > bytes && receive_in_thread(lane))
+		;
 }
 
 static void lane_work(struct work_struct *work)
 {
-	struct lane *lane = container_of(work, struct lane, work);
-	bool more;
+	struct rxe_lane *lane = container_of(work, struct rxe_lane, work);
 
 	WRITE_ONCE(lane->worker, current);
-	do {
-		rcu_read_lock();
-		local_bh_disable();
-		__this_cpu_write(hints.last_served, lane);
-		more = receive_one(lane);
-		local_bh_enable();
-		rcu_read_unlock();
+	while (receive_in_thread(lane))
 		cond_resched();
-	} while (more);
-
 	WRITE_ONCE(lane->worker, NULL);
 	/* Ordered after that, so that no softirq on this CPU names another. */
-	drain(xchg(&lane->answers, NULL));
+	drain(xchg(&lane->answers, NULL), 0);
 }
 
 /*
  * Programs spin on their CQs, so there may be no idle CPU, and the scheduler
  * would then wake the worker beside the sender. Lanes spread over the others
  * of its node. Bottom halves are off, so the choice cannot go offline.
+ * Returns -1 if there is none.
  */
-static int other_cpu(const struct lane *lane)
+static int other_cpu(const struct rxe_lane *lane)
 {
 	const struct cpumask *allowed = housekeeping_cpumask(HK_TYPE_DOMAIN);
 	const struct cpumask *node = cpumask_of_node(numa_node_id());
@@ -121,13 +129,13 @@ static int other_cpu(const struct lane *lane)
 	for_each_cpu_wrap(cpu, node, (self + 1 + (lane - lanes)) % nr_cpu_ids)
 		if (cpu != self && cpu_active(cpu) && cpumask_test_cpu(cpu, allowed))
 			return cpu;
-	return self;
+	return -1;
 }
 
 /* Whether an skb for @lane has come under a worker, who will see it received. */
-static bool left_as_answer(struct lane *lane)
+static bool left_as_answer(struct rxe_lane *lane)
 {
-	struct lane *served = __this_cpu_read(hints.last_served);
+	struct rxe_lane *served = __this_cpu_read(hints.last_served);
 
 	if (!served || READ_ONCE(served->worker) != current ||
 	    (served->answers && served->answers != lane))
@@ -136,7 +144,7 @@ static bool left_as_answer(struct lane *lane)
 	return true;
 }
 
-static void enqueue(struct lane *lane, struct sk_buff *skb)
+static void enqueue(struct rxe_lane *lane, struct sk_buff *skb)
 {
 	/* A queued skb keeps nothing of its namespace alive. */
 	skb_orphan(skb);
@@ -151,53 +159,63 @@ static void enqueue(struct lane *lane, struct sk_buff *skb)
 /* Under RCU, with bottom halves off and no task locked. */
 void rxe_lane_receive(struct sk_buff *skb, u32 flow)
 {
-	struct lane *lane = &lanes[hash_32(flow, LANE_BITS)];
+	struct rxe_lane *lane = &lanes[hash_32(flow, LANE_BITS)];
 	bool large = skb->len >= WORTHWHILE;
+	int cpu = -1;
 
-	if (!large && left_as_answer(lane)) {
-		enqueue(lane, skb);
-		receive_down_to(lane, LANE_BYTES);
-		return;
-	}
+	if (large && __this_cpu_read(hints.busy_sender) == current)
+		cpu = other_cpu(lane);
 
-	if (large && __this_cpu_read(hints.busy_sender) == current) {
+	if (cpu >= 0) {
 		enqueue(lane, skb);
 		__this_cpu_write(hints.last_used, lane);
-		queue_work_on(other_cpu(lane), workers, &lane->work);
-		receive_down_to(lane, LANE_BYTES);
+		queue_work_on(cpu, workers, &lane->work);
+		/* The sender's own flow is kept shorter, by rxe_lane_help(). */
+		receive_down_to(lane, 2 * LANE_BYTES);
+	} else if (!large && left_as_answer(lane)) {
+		enqueue(lane, skb);
+		receive_down_to(lane, ANSWER_BYTES);
 	} else if (atomic_read_acquire(&lane->bytes)) {	/* pairs with receive_one() */
 		enqueue(lane, skb);
 		receive_down_to(lane, 0);
 	} else {
 		rxe_udp_receive(skb, false);
-		return;
-	}
-	receive_down_to(READ_ONCE(lane->answers), 0);
-}
-
-/* Whether this thread sends more at once. Called with bottom halves off. */
-void rxe_lane_set_busy(bool busy)
-{
-	__this_cpu_write(hints.busy_sender, busy && num_online_cpus() > 1 ? current : NULL);
-}
-
-/* A sender that was busy has stopped, and has no task locked. */
-void rxe_lane_help(void)
-{
-	struct lane *lane = this_cpu_read(hints.last_used);
-
-	if (lane) {
-		drain(lane);
-		drain(READ_ONCE(lane->answers));
 	}
 }
 
+/*
+ * A busy sender calls these two around the enabling of bottom halves. The
+ * second returns the lane that its packets went to, if any.
+ */
+void rxe_lane_open(void)
+{
+	migrate_disable();
+	__this_cpu_write(hints.busy_sender, current);
+}
+
+struct rxe_lane *rxe_lane_close(void)
+{
+	struct rxe_lane *lane = this_cpu_xchg(hints.last_used, NULL);
+
+	this_cpu_write(hints.busy_sender, NULL);
+	migrate_enable();
+	return lane;
+}
+
+/* Between two runs of a sender, who has no task locked and may sleep. */
+void rxe_lane_help(struct rxe_lane *lane, bool more_to_send)
+{
+	drain(lane, more_to_send ? LANE_BYTES : 0);
+	drain(READ_ONCE(lane->answers), 0);
+}
+
+/* Returns when every skb that was queued before the call has been received. */
 void rxe_lanes_flush(void)
 {
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(lanes); i++) {
-		drain(&lanes[i]);
+		drain(&lanes[i], 0);
 		cond_resched();
 	}
 }
@@ -209,10 +227,11 @@ int rxe_lanes_init(void)
 	for (i = 0; i < ARRAY_SIZE(lanes); i++) {
 		skb_queue_head_init(&lanes[i].queue);
 		spin_lock_init(&lanes[i].turn);
+		mutex_init(&lanes[i].order);
 		INIT_WORK(&lanes[i].work, lane_work);
 	}
 	/* As urgent as the softirq that it stands in for. */
-	workers = alloc_workqueue("rxe_rx", WQ_HIGHPRI | WQ_CPU_INTENSIVE, 0);
+	workers = alloc_workqueue("rxe_rx", WQ_HIGHPRI | WQ_CPU_INTENSIVE | WQ_MEM_RECLAIM, 0);
 	return workers ? 0 : -ENOMEM;
 }
 

@@ -99,8 +99,9 @@ int rxe_lanes_init(void);
 void rxe_lanes_exit(void);
 void rxe_lanes_flush(void);
 void rxe_lane_receive(struct sk_buff *skb, u32 flow);
-void rxe_lane_set_busy(bool busy);
-void rxe_lane_help(void);
+void rxe_lane_open(void);
+struct rxe_lane *rxe_lane_close(void);
+void rxe_lane_help(struct rxe_lane *lane, bool more_to_send);
 
 /* listener.c */
 int rxe_listeners_init(void);

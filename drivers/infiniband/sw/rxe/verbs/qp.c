@@ -204,6 +204,8 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 		flush_for_removal(qp);
 	else if (qp->conn.service == RXE_UD)
 		rxe_task_drive(&qp->requester);	/* posted datagrams still leave */
+	else
+		rxe_doorbell_release(qp);
 
 	rxe_qp_lock(qp);
 	rxe_conn_set_state(&qp->conn, IB_QPS_RESET);

@@ -41,6 +41,8 @@ struct rxe_doorbell {
 	u64 returned_at;	/* the end of the last doorbell */
 	u64 held_until;
 	u32 streak;		/* doorbells that came sooner than the cost */
+	u8 doublings;		/* of the streak needed, by holds in vain */
+	u8 held;		/* doorbells, since the last that was not */
 };
 
 /*
@@ -114,6 +116,7 @@ void rxe_task_follow_up(struct rxe_task *task);
 
 /* doorbell.c */
 void rxe_doorbell_ring(struct rxe_qp *qp);
+void rxe_doorbell_release(struct rxe_qp *qp);
 
 /* arrive.c */
 enum rxe_verdict rxe_qp_arrive(struct rxe_qp *qp, const struct rxe_path *path,

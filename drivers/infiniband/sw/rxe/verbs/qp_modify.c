@@ -168,6 +168,7 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (err)
 		return err;
 
+	rxe_doorbell_release(qp);
 	rxe_qp_lock(qp);
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->conn.state;
 	err = check_transition(qp, attr, mask, next);

@@ -63,6 +63,7 @@ struct drive {
 	u32 turn;
 	u32 runs;
 	bool busy;	/* it has sent on the wire, and has more to send */
+	struct rxe_lane *lane;	/* where its packets wait for another CPU */
 };
 
 /* Makes one run. Returns true if the thread should make another. */
@@ -87,12 +88,16 @@ static bool drive_once(struct rxe_task *task, struct drive *drive)
 			again = false;
 		}
 	}
-	if (drive->busy || was_busy)
-		rxe_lane_set_busy(drive->busy);
-	unlock_task(task);
+	if (!drive->busy && !was_busy) {
+		unlock_task(task);
+		return again;
+	}
 
-	if (was_busy && !drive->busy)
-		rxe_lane_help();
+	rxe_lane_open();
+	unlock_task(task);
+	drive->lane = rxe_lane_close() ?: drive->lane;
+	if (drive->lane)
+		rxe_lane_help(drive->lane, drive->busy);
 	return again;
 }
 
