@@ -206,6 +206,11 @@ struct rxe_lane *rxe_lane_close(void)
 void rxe_lane_help(struct rxe_lane *lane, bool more_to_send)
 {
 	drain(lane, more_to_send ? LANE_BYTES : 0);
+	if (!more_to_send) {
+		/* The answer to the last skb may still be in the worker's backlog. */
+		mutex_lock(&lane->order);
+		mutex_unlock(&lane->order);
+	}
 	drain(READ_ONCE(lane->answers), 0);
 }
 
