@@ -12,6 +12,9 @@ make test-debug  run the guest tests on a kernel with KASAN, lockdep, UBSAN and
 make test-providers
                  run Debian 13's rdma-core tests: FLUSH, ATOMIC WRITE and more
 make shell       open a shell in a guest with rxe0 ready
+make tools       build build/rxe-bench
+make install-tools
+                 install it under PREFIX (/usr/local), with its manual
 make module      build build/RELEASE/rdma_rxe.ko
 make install     build it, and put it ahead of the distribution's module
 make uninstall   go back to the distribution's module
@@ -22,7 +25,7 @@ module, install and uninstall are for the running kernel, unless given
   KDIR=DIR                 the kernel whose headers are in DIR
   KERNEL=6.12|6.1|debug    a guest kernel (also for shell)
 install and uninstall honour DESTDIR= and INSTALL_MOD_PATH=.
-bench, test, shell and lint install the packages they lack, and say so.
+bench, test, tools, shell and lint install the packages they lack, and say so.
 endef
 
 # Recipes read these from the environment, so that a path stays one word.
@@ -31,8 +34,8 @@ MAKEFLAGS += --no-print-directory
 
 GUEST_KERNEL = "$${KERNEL:-6.12}"
 
-.PHONY: help module install uninstall shell test-programs test test-debug \
-	test-providers bench bench-wire lint clean
+.PHONY: help module install uninstall tools install-tools shell test-programs \
+	test test-debug test-providers bench bench-wire lint clean
 .NOTPARALLEL:
 
 help:
@@ -47,18 +50,26 @@ install: module
 uninstall:
 	@scripts/install-module uninstall "$$(scripts/build-module --release)"
 
+tools:
+	@scripts/deps tools
+	@$(MAKE) -C tools/bench
+
+install-tools: tools
+	@$(MAKE) -C tools/bench install
+
 shell:
 	@scripts/deps build guest $(if $(filter debug,$(KERNEL)),kernel)
 	@KDIR= KERNEL=$(GUEST_KERNEL) scripts/build-module
 	@scripts/vm/run --kernel $(GUEST_KERNEL) --interactive -- \
 		sh -c 'rxe-up && rdma link; exec bash --norc'
 
-test-programs:
+test-programs: tools
 	@scripts/deps build guest test programs
 	@mkdir -p build/tests/transport build/tests/verbs
 	@$(MAKE) -C tests/transport O=$(CURDIR)/build/tests/transport
 	@$(MAKE) -C tests/verbs O=$(CURDIR)/build/tests/verbs
 	@$(MAKE) -C tests/programs O=$(CURDIR)/build/tests/programs
+	@$(MAKE) -C tests/tools O=$(CURDIR)/build/tests/tools
 
 test: test-programs
 	@KDIR= KERNEL=6.12 scripts/build-module
@@ -75,7 +86,7 @@ test-providers:
 	@KDIR= KERNEL=6.12 scripts/build-module
 	@tests/run providers
 
-bench:
+bench: tools
 	@scripts/deps build guest bench
 	@KDIR= KERNEL=6.12 scripts/build-module
 	@scripts/bench/loopback $(BENCH_ARGS)

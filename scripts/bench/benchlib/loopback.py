@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """Stock perftest on one device: our driver beside the distribution's.
 
-By default this runs ib_send_bw -F -a and prints it by message size. With
---targets it measures the project's speed goals, and exits with 3 if one that
-must be reached is missed. The samples are kept in build/bench/.
+By default this runs ib_send_bw -F -a and prints it by message size; then
+rxe-bench plots the same sizes. With --targets it measures the project's speed
+goals, and exits with 3 if one that must be reached is missed. The samples and
+the plot are kept in build/bench/.
 """
 import argparse
 import dataclasses
 
-from . import DISTRO, OURS, goals, limits, options, perftest, schedule, table
+from . import (DISTRO, OURS, goals, limits, options, perftest, plot, schedule,
+               table)
 from .goals import Goal
 from .perftest import MIB, SWEEP_SIZES
 from .samples import Results, Spread, ratio
@@ -180,11 +182,13 @@ def parse_arguments() -> argparse.Namespace:
 
 def run(args: argparse.Namespace) -> int:
     drivers = [args.driver] if args.driver else [OURS, DISTRO]
+    curves = plot.Curves()
     jobs = {}
     for driver in drivers:
         jobs[driver] = [schedule.use(driver),
                         *(target_jobs(driver, args.rows) if args.targets
-                          else STOCK_SWEEP.jobs(driver))]
+                          else [*STOCK_SWEEP.jobs(driver),
+                                curves.job(driver)])]
         # Second, so that it runs right beside the driver it is compared with.
         jobs.setdefault(LIMIT, limit_jobs(args.rows) if args.targets
                         else [limits.memcpy(SWEEP_SIZES)])
@@ -200,6 +204,8 @@ def run(args: argparse.Namespace) -> int:
         show_sweep(results, STOCK_SWEEP, with_memcpy=True)
     table.show_method(results)
     print(f"Samples: {path}")
+    if not args.targets:
+        curves.draw(path.with_suffix(".svg"))
     return 3 if missed else 0
 
 

@@ -102,3 +102,11 @@ perftest_until() {
 perftest() {
 	perftest_until never "$@"
 }
+
+# rxe_bench OPTION...: prints the record.
+rxe_bench() {
+	local file
+
+	file=$(mktemp)
+	build/rxe-bench "$@" --json "$file" >/dev/null && echo "$(<"$file")"
+}

@@ -42,7 +42,7 @@ static double t_quantile(double risk, double freedom)
  * A rule that stops as soon as the interval is narrow prefers runs that agree
  * by luck, so a plain t interval misses two or three times as often as it says.
  * Successive looks share most of their samples, and the excess grows only with
- * the logarithm of their number. tests/tools/stats simulates this divisor.
+ * the logarithm of their number. tests/tools/stats-test.c simulates this divisor.
  */
 static double risk_per_look(const struct stopping_rule *rule)
 {

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# traffic/ moves and checks the data, host/ observes the machine, and results/
+# holds the statistics and the files; report/ prints. The files here join them.
+
+O ?= $(abspath ../../build/tools/bench)
+PROGRAM ?= $(abspath ../../build/rxe-bench)
+PREFIX ?= /usr/local
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wmissing-prototypes -Wformat=2
+LDLIBS := -libverbs -lrdmacm -ljansson -lgsl -lm
+
+objects := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard *.c */*.c)))
+
+all: $(PROGRAM)
+
+$(PROGRAM): $(objects)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(O)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+install: $(PROGRAM)
+	install -D $(PROGRAM) "$(DESTDIR)$(PREFIX)/bin/rxe-bench"
+	install -D -m 644 rxe-bench.1 "$(DESTDIR)$(PREFIX)/share/man/man1/rxe-bench.1"
+	install -D -m 644 completion.sh \
+		"$(DESTDIR)$(PREFIX)/share/bash-completion/completions/rxe-bench"
+
+-include $(objects:.o=.d)
+
+.PHONY: all install

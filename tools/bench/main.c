@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/* rxe-bench: measures each size in turn, and keeps the record. */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "host/machine.h"
+#include "host/profile.h"
+#include "measure.h"
+#include "report/progress.h"
+#include "report/report.h"
+#include "results/results.h"
+#include "traffic/dial.h"
+#include "traffic/tick.h"
+
+static struct options options;
+static struct session session;
+static json_t *record;
+static bool (*tell_peer)(int status, const char *message);
+
+static json_t *new_record(void)
+{
+	json_t *settings = settings_to_json(&session.settings);
+	const struct stopping_rule *rule = &options.rule;
+	time_t now = time(NULL);
+	char date[32];
+
+	/* Each result has its own size, and the default of -Q goes by that. */
+	json_object_del(settings, "size");
+	json_object_del(settings, "all_sizes");
+	if (!session.settings.cq_mod)
+		json_object_del(settings, "cq_mod");
+	json_object_set_new(settings, "remote", json_integer(session.remote));
+	strftime(date, sizeof(date), "%FT%TZ", gmtime(&now));
+	return json_pack("{ss si ss sb so s{sf sf si si} so so* so s[] s[]}",
+			 "format", RECORD_FORMAT, "version", RECORD_VERSION, "date", date,
+			 "complete", false, "settings", settings,
+			 "rule", "confidence", 100 * rule->confidence, "width", 100 * rule->width,
+			 "min_runs", rule->min_runs, "max_runs", rule->max_runs,
+			 "machine", machine_describe(&session.device),
+			 "peer_machine", session.peer_machine,
+			 "overheads", meter_overheads(session.meter), "results", "baselines");
+}
+
+/* After each row, so that not even a crash loses one; a pipe gets only the last. */
+static void save(bool last)
+{
+	if (options.json && (last || !output_is_stream(options.json)))
+		write_json(options.json, record);
+	if (options.csv && (last || !output_is_stream(options.csv)))
+		write_csv(options.csv, record);
+	if (options.plot && last)
+		write_plot(options.plot, record);
+}
+
+static bool keep_finished_rows(int status, const char *message)
+{
+	progress_clear();
+	if (tell_peer)
+		tell_peer(status, message);
+	if (record && json_array_size(json_object_get(record, "results"))) {
+		/* The claim that all was checked would be false. */
+		if (status != EXIT_WRONG_DATA)
+			print_details(record, &options);
+		/* Saving may fail too, with a message of its own. */
+		fprintf(stderr, "rxe-bench: %s\n", message);
+		save(true);
+		return false;
+	}
+	return true;
+}
+
+static void measure_size(__u32 bytes, struct profiled *profiled)
+{
+	static const struct subject baselines[BASELINES] = {
+		[BASELINE_MEMCPY] = { "memcpy", memcpy_run, true },
+		[BASELINE_TCP] = { "tcp", tcp_run, true },
+	};
+	struct subject rdma = { verb_names[session.settings.verb], client_run, false };
+	json_t *entry = measure(&session, &options, &rdma, bytes, profiled);
+	int i;
+
+	json_array_append_new(json_object_get(record, "results"), entry);
+	progress_clear();
+	print_table_row(entry, &options);
+	for (i = 0; i < BASELINES; i++) {
+		if (!options.baselines[i])
+			continue;
+		entry = measure(&session, &options, &baselines[i], bytes, NULL);
+		json_object_set_new(entry, "name", json_string(baselines[i].name));
+		json_array_append_new(json_object_get(record, "baselines"), entry);
+	}
+	save(false);
+}
+
+static void add_profile(const struct profiled *runs)
+{
+	struct interval speed = stats_ratio(runs->plain, runs->count, runs->sampled, runs->count,
+					    options.rule.confidence);
+	json_t *profile;
+
+	progress_set("reading the profile");
+	profile = profile_close();
+	json_object_set_new(profile, "slowdown_percent",
+			    json_pack("{sf sf sf}", "value", 100 * (1 - speed.value),
+				      "low", 100 * (1 - speed.high), "high", 100 * (1 - speed.low)));
+	if (session.remote)
+		json_array_append_new(json_object_get(profile, "not_sampled"),
+				      json_string("the server, if it is on another machine"));
+	json_object_set_new(record, "profile", profile);
+}
+
+static void run_client(void)
+{
+	const struct settings *settings = &session.settings;
+	struct profiled profiled = {};
+	__u64 bytes;
+
+	client_open(&session, &options.wish, options.host, options.port);
+	tell_peer = before_dying;
+	before_dying = keep_finished_rows;
+	record = new_record();
+	if (options.profile)
+		profile_open(session.server_pid);
+	client_separate_ends(&session);
+
+	print_heading(record, &options);
+	print_table_head(&options);
+	for (bytes = settings_first_size(settings); bytes <= settings_last_size(settings); bytes *= 2)
+		measure_size(bytes, options.profile ? &profiled : NULL);
+	tell_peer = NULL;
+	client_close(&session);
+	json_object_set_new(record, "complete", json_true());
+	if (options.profile)
+		add_profile(&profiled);
+
+	before_dying = NULL;
+	progress_clear();
+	print_details(record, &options);
+	if (options.profile)
+		print_profile(json_object_get(record, "profile"));
+	save(true);
+}
+
+static void run_server(void)
+{
+	struct device device;
+
+	/* Better to fail now than when the client has come. */
+	device_open(&device, &options.wish);
+	ibv_close_device(device.context);
+	session.remote = true;
+	serve(&session, &options.wish, answer_client(options.bind, options.port));
+	puts("The client has finished; it has the results.");
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 1 && !strcmp(argv[1], "compare"))
+		return compare_main(argc - 1, argv + 1);
+
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	options_parse(&options, argc, argv);
+	session.settings = options.settings;
+	tick_start();
+	tick_catch_interrupts();
+	if (options.server)
+		run_server();
+	else
+		run_client();
+	if (fflush(stdout) || ferror(stdout))
+		die(EXIT_FAILURE, "cannot write the output: check where it goes");
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Repeats runs of one size until its figure can be believed. */
+#ifndef MEASURE_H
+#define MEASURE_H
+
+#include "options.h"
+#include "traffic/session.h"
+
+struct subject {
+	const char *name;
+	void (*run)(struct session *session, struct run *run);
+	bool is_baseline;	/* so its runs are sized by time, whatever -n says */
+};
+
+/* Speeds of runs in pairs, without and with perf sampling. */
+struct profiled {
+	double *plain;
+	double *sampled;
+	size_t count;
+};
+
+/* Returns an entry of a record. With @profiled, more runs follow for the profile. */
+json_t *measure(struct session *session, const struct options *options,
+		const struct subject *subject, __u32 bytes, struct profiled *profiled);
+
+#endif

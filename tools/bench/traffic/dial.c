@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "dial.h"
+#include "tick.h"
+
+#define CONNECT_SECONDS	5
+#define SOCKET_FLAGS	(SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+static bool wait_for(int fd, short event, int seconds)
+{
+	int deadline = ticks + seconds * TICKS_A_SECOND;
+
+	while (poll(&(struct pollfd){ fd, event, 0 }, 1, -1) <= 0) {
+		tick_check();
+		if (seconds && ticks > deadline)
+			return false;
+	}
+	return true;
+}
+
+int dial_socket(int fd, const struct sockaddr *address, socklen_t length)
+{
+	int error;
+
+	if (connect(fd, address, length) && errno != EINPROGRESS)
+		return errno;
+	if (!wait_for(fd, POLLOUT, CONNECT_SECONDS))
+		return ETIMEDOUT;
+	length = sizeof(error);
+	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &length) ? errno : error;
+}
+
+int answer_socket(int listener, int seconds)
+{
+	while (wait_for(listener, POLLIN, seconds)) {
+		int fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
+
+		if (fd >= 0)
+			return fd;
+		if (errno != EAGAIN && errno != ECONNABORTED)
+			die(EXIT_FAILURE, "cannot accept a connection: %m");
+	}
+	return -1;
+}
+
+static struct addrinfo *resolve(const char *host, __u16 port, int flags)
+{
+	struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = flags }, *found;
+	char service[8];
+	int error;
+
+	snprintf(service, sizeof(service), "%u", port);
+	error = getaddrinfo(host, service, &hints, &found);
+	if (error)
+		die(EXIT_USAGE, "'%s' is no host (%s): %s", printable(host ?: ""),
+		    gai_strerror(error), "give its address; the tests are send, write, read, atomic");
+	return found;
+}
+
+static int without_delay(int fd)
+{
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+	return fd;
+}
+
+int dial_server(const char *host, __u16 port)
+{
+	struct addrinfo *found = resolve(host, port, 0), *at;
+	int fd = -1, error = 0;
+
+	for (at = found; at; at = at->ai_next) {
+		fd = socket(at->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+		error = fd < 0 ? errno : dial_socket(fd, at->ai_addr, at->ai_addrlen);
+		if (!error)
+			break;
+		if (fd >= 0)
+			close(fd);
+	}
+	if (error)
+		die(EXIT_FAILURE, "cannot reach %s port %u (%s): start 'rxe-bench --server' there",
+		    printable(host), port, strerror(error));
+	freeaddrinfo(found);
+	return without_delay(fd);
+}
+
+static int listen_on(const struct addrinfo *at)
+{
+	int fd = socket(at->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+
+	if (fd < 0)
+		return -1;
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+	if (at->ai_family == AF_INET6)
+		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
+	if (bind(fd, at->ai_addr, at->ai_addrlen) || listen(fd, 1)) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+int answer_client(const char *address, __u16 port)
+{
+	/* IPv6's wildcard takes IPv4 too, where there is IPv6. */
+	const char *choices[] = { address ?: "::", address ? NULL : "0.0.0.0" };
+	int listener = -1, fd;
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(choices) && choices[i] && listener < 0; i++) {
+		struct addrinfo *found = resolve(choices[i], port, AI_PASSIVE);
+
+		listener = listen_on(found);
+		freeaddrinfo(found);
+	}
+	if (listener < 0)
+		die(EXIT_FAILURE, "cannot listen on port %u (%m): %s", port,
+		    "choose another with -p, or another address with --bind");
+
+	printf("Waiting for a client on port %u\n", port);
+	fd = answer_socket(listener, 0);
+	close(listener);
+	return without_delay(fd);
+}

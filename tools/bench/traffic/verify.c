@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Every message of a leg has a slot and a pattern of its own. Its destination
+ * starts out wrong in every byte, except for a receive, which holds another
+ * message's pattern. An atomic must return its own number.
+ */
+#include <string.h>
+
+#include "flow.h"
+#include "pattern.h"
+
+#define NUMBER_MASK	0xffffffffULL
+
+/* Of message @number, among those that the client or the server requests. */
+static __u64 key_of(bool by_client, __u32 qp, __u64 number)
+{
+	return 1ULL << 63 | (__u64)by_client << 62 | (__u64)qp << 32 | (number & NUMBER_MASK);
+}
+
+static __u64 own_key(const struct flow *flow, __u32 qp, __u64 index)
+{
+	return key_of(flow->end->is_client, qp, flow->leg.first + index);
+}
+
+static __u64 peers_key(const struct flow *flow, __u32 qp, __u64 index)
+{
+	return key_of(!flow->end->is_client, qp, flow->leg.first + index);
+}
+
+static __noreturn void wrong_byte(const struct flow *flow, __u32 qp, __u64 number,
+				  size_t offset, __u8 got, __u8 expected)
+{
+	die(EXIT_WRONG_DATA, "wrong byte at offset %zu of %s %llu (%u bytes, QP %u): %s",
+	    offset, verb_names[flow->end->settings->verb], number, flow->leg.bytes, qp,
+	    xasprintf("got 0x%02x, expected 0x%02x: report this to %s's driver", got, expected,
+		      flow->end->device->name));
+}
+
+static void check_pattern(const struct flow *flow, __u32 qp, const __u8 *data, __u64 key)
+{
+	size_t at = pattern_mismatch(data, flow->leg.bytes, key);
+
+	if (at < flow->leg.bytes)
+		wrong_byte(flow, qp, key & NUMBER_MASK, at, data[at], pattern_byte(at, key));
+}
+
+static void check_word(const struct flow *flow, __u32 qp, const __u8 *data, __u64 expected)
+{
+	const __u8 *bytes = (const __u8 *)&expected;
+	size_t at;
+
+	for (at = 0; at < sizeof(expected); at++)
+		if (data[at] != bytes[at])
+			wrong_byte(flow, qp, expected, at, data[at], bytes[at]);
+}
+
+static void prepare_slot(const struct flow *flow, __u32 qp, __u64 index)
+{
+	const struct endpoint *end = flow->end;
+	size_t offset = slot_offset(flow, qp, index);
+	enum verb verb = end->settings->verb;
+	__u32 bytes = flow->leg.bytes;
+
+	if (end->active && verb == VERB_ATOMIC)
+		*(__u64 *)(end->local + offset) = ~(flow->leg.first + index);
+	else if (end->active)
+		(verb == VERB_READ ? pattern_spoil : pattern_fill)(end->local + offset, bytes,
+								   own_key(flow, qp, index));
+
+	if (end->passive && verb == VERB_ATOMIC)
+		*(__u64 *)(end->target + offset) = flow->leg.first;
+	else if (end->passive && verb != VERB_SEND)
+		(verb == VERB_READ ? pattern_fill : pattern_spoil)(end->target + offset, bytes,
+								   peers_key(flow, qp, index));
+}
+
+static void check_slot(const struct flow *flow, __u32 qp, __u64 index)
+{
+	const struct endpoint *end = flow->end;
+	size_t offset = slot_offset(flow, qp, index);
+	enum verb verb = end->settings->verb;
+
+	if (end->active && verb == VERB_READ)
+		check_pattern(flow, qp, end->local + offset, own_key(flow, qp, index));
+	if (end->active && verb == VERB_ATOMIC)
+		check_word(flow, qp, end->local + offset, flow->leg.first + index);
+	if (end->passive && verb == VERB_WRITE)
+		check_pattern(flow, qp, end->target + offset, peers_key(flow, qp, index));
+	if (end->passive && verb == VERB_ATOMIC && index + 1 == flow->leg.count)
+		check_word(flow, qp, end->target + slot_offset(flow, qp, 0),
+			   flow->leg.first + flow->leg.count);
+}
+
+static void for_each_slot(const struct flow *flow,
+			  void (*visit)(const struct flow *flow, __u32 qp, __u64 index))
+{
+	__u64 index;
+	__u32 qp;
+
+	for (index = 0; index < flow->leg.count; index++)
+		for (qp = 0; qp < flow->end->settings->qps; qp++)
+			visit(flow, qp, index);
+}
+
+void verify_prepare(const struct flow *flow)
+{
+	for_each_slot(flow, prepare_slot);
+}
+
+void verify_finish(const struct flow *flow)
+{
+	for_each_slot(flow, check_slot);
+}
+
+void verify_receive(const struct flow *flow, __u32 qp, const __u8 *buffer, const struct ibv_wc *wc)
+{
+	enum connection connection = flow->end->settings->connection;
+	__u32 grh = connection == CONNECTION_UD ? GRH_BYTES : 0;
+	__u32 number = flow->leg.first + flow->queues[qp].received;
+	__u32 stated = be32toh(wc->imm_data);
+
+	if (connection != CONNECTION_RC)
+		number = stated;
+	if (wc->byte_len != grh + flow->leg.bytes || !(wc->wc_flags & IBV_WC_WITH_IMM) ||
+	    stated != number)
+		die(EXIT_WRONG_DATA, "send %u (%u bytes, QP %u) arrived as send %u of %u bytes: %s",
+		    number, flow->leg.bytes, qp, stated, wc->byte_len - grh,
+		    "report this to the device's driver");
+	check_pattern(flow, qp, buffer + grh, key_of(!flow->end->is_client, qp, number));
+}
+
+__u8 verify_last_byte(const struct flow *flow, __u64 index)
+{
+	return pattern_byte(flow->leg.bytes - 1, peers_key(flow, 0, index));
+}
