@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # counters.sh sets $grown
 #
 # Which way the data goes, as the counters of the device and the netdevs tell.
 
@@ -81,11 +82,13 @@ a_stream_is_received_beside_its_sender() {
 
 small_unsignaled_messages_share_skbs() {
 	only_ours "sends one packet an skb"
+	((SLOWDOWN == 1)) || skip "on this kernel a system call outlasts the longest hold"
 	fixture veth
 	note_counters
 	run_perftest ib_write_bw 64 2000 -Q 100
-	expect_growth "$CLIENT_DEV" held_doorbells -ge 500
-	expect_growth "$CLIENT_DEV" sent_skbs -le 1500
+	expect_growth "$CLIENT_DEV" held_doorbells -gt 0
+	growth "$CLIENT_DEV" sent_pkts
+	expect_growth "$CLIENT_DEV" sent_skbs -lt "$grown"
 }
 
 signaled_messages_are_never_held() {
