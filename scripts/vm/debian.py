@@ -7,6 +7,7 @@ import shutil
 import struct
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -22,7 +23,8 @@ UNUSED_MODULES = ("sound", "drivers/gpu", "drivers/media", "drivers/iio",
                   "drivers/net/wireless", "drivers/net/ethernet",
                   "drivers/infiniband/hw")
 
-# Our driver is written without sight of these, so they are never unpacked.
+# Our driver is written without sight of these, so the tree that people read
+# lacks them.
 PEER_DRIVERS = ("drivers/infiniband/sw/rxe", "drivers/infiniband/sw/siw")
 
 APT_ADVICE = ("guest kernels come from Debian 12 and its security updates: "
@@ -89,6 +91,11 @@ def fetch_kernel(series: str, into: Path) -> None:
         (modules / link).unlink(missing_ok=True)
         (modules / link).symlink_to(f"../../../usr/src/{target}")
 
+    _prepare(into, release)
+
+
+def _prepare(into: Path, release: str) -> None:
+    modules = into / "lib/modules" / release
     for folder in UNUSED_MODULES:
         shutil.rmtree(modules / "kernel" / folder, ignore_errors=True)
     with ThreadPoolExecutor() as pool:
@@ -99,24 +106,44 @@ def fetch_kernel(series: str, into: Path) -> None:
                      into / f"boot/vmlinux-{release}")
 
 
-def fetch_source(series: str, into: Path) -> None:
-    """Fill `into` with the kernel's source tree, less PEER_DRIVERS."""
+def unpack_image(deb: Path, into: Path) -> None:
+    """Fill `into` from a linux-image package, which has no headers."""
+    output("dpkg-deb", "-x", deb, into)
+    images = list(into.glob("boot/vmlinuz-*"))
+    if len(images) != 1:
+        raise VmError(f"{deb} holds no kernel: give a linux-image package")
+    if not (into / "lib").exists():
+        (into / "lib").symlink_to("usr/lib")
+    _prepare(into, images[0].name.removeprefix("vmlinuz-"))
+
+
+def unpack_source(series: str, into: Path, without: Iterable[str]) -> None:
+    """Fill `into` with the kernel's source tree, less tar's patterns."""
     package = f"linux-source-{series}"
     with tempfile.TemporaryDirectory(dir=into) as scratch:
         _unpack([package], Path(scratch))
         output("tar", "-I", "xz -T0", "-C", into, "--strip-components=1",
                "--no-same-owner",
-               *(f"--exclude=*/{driver}/*" for driver in PEER_DRIVERS),
+               *(f"--exclude={pattern}" for pattern in without),
                "-xf", f"{scratch}/usr/src/{package}.tar.xz")
+
+
+def fetch_source(series: str, into: Path) -> None:
+    """Fill `into` with the kernel's source tree, less PEER_DRIVERS."""
+    unpack_source(series, into, (f"*/{driver}/*" for driver in PEER_DRIVERS))
     for driver in PEER_DRIVERS:
         (into / driver).mkdir(exist_ok=True)
         (into / driver / "Kconfig").touch()
         (into / driver / "Makefile").touch()
 
 
+def package(name: str) -> Path:
+    """A package's files, for one whose installation would change the host."""
+    return cache.entry(name, lambda into: _unpack([name], into))
+
+
 def busybox() -> Path:
     """Installing it would replace the host's, and rewrite its initramfs."""
-    folder = cache.entry("busybox",
-                         lambda into: _unpack(["busybox-static"], into))
+    folder = package("busybox-static")
     usr_merged = folder / "usr/bin/busybox"
     return usr_merged if usr_merged.exists() else folder / "bin/busybox"

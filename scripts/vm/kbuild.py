@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from .host import PACKAGE, VmError, output, program, say
@@ -28,15 +29,17 @@ def unchecked(name: str) -> list[str]:
             for checker in ("KASAN", "UBSAN")]
 
 
-def _make(tree: Path, objects: Path, *args: str) -> None:
+def make(tree: Path, objects: Path, *args: str,
+         more_env: Mapping[str, str] | None = None) -> None:
     # A make that called us must not pass its variables on to the kernel's.
     env = {name: value for name, value in os.environ.items()
            if name not in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")}
     log = objects / "build.log"
     with log.open("w") as out:
         done = subprocess.run(
-            [program("make"), "-C", tree, f"O={objects}", *args], env=env,
-            stdin=subprocess.DEVNULL, stdout=out, stderr=out)
+            [program("make"), "-C", tree, f"O={objects}", *args],
+            env={**env, **(more_env or {})}, stdin=subprocess.DEVNULL,
+            stdout=out, stderr=out)
     if done.returncode:
         tail = log.read_text(errors="replace").splitlines()[-20:]
         raise VmError("\n".join([f"the kernel build failed: {log}", *tail]))
@@ -47,7 +50,7 @@ def configure(tree: Path, objects: Path, settings: list[str]) -> None:
     objects.mkdir(parents=True, exist_ok=True)
     wanted = objects / "wanted.config"
     wanted.write_text("\n".join(settings) + "\n")
-    _make(tree, objects, f"KCONFIG_ALLCONFIG={wanted}", "allnoconfig")
+    make(tree, objects, f"KCONFIG_ALLCONFIG={wanted}", "allnoconfig")
     kept = set((objects / ".config").read_text().splitlines())
     lost = [line for line in settings if line not in kept]
     if lost:
@@ -56,8 +59,8 @@ def configure(tree: Path, objects: Path, settings: list[str]) -> None:
 
 def build(tree: Path, objects: Path, *args: str) -> None:
     say(f"building a kernel; progress is in {objects}/build.log")
-    _make(tree, objects, f"-j{len(os.sched_getaffinity(0))}",
-          *args, "bzImage", "modules")
+    make(tree, objects, f"-j{len(os.sched_getaffinity(0))}",
+         *args, "bzImage", "modules")
 
 
 def install(objects: Path, into: Path) -> None:

@@ -43,13 +43,13 @@ def _installed(root: Path) -> Kernel:
     images = list(root.glob("boot/vmlinuz-*"))
     if len(images) != 1:
         raise VmError(f"{root} is no kernel: give {', '.join(NAMES)}, a "
-                      "built kernel tree, or a folder with one "
+                      "built kernel tree, a .deb, or a folder with one "
                       "boot/vmlinuz-RELEASE and its lib/modules/RELEASE")
     return Kernel(root, images[0].name.removeprefix("vmlinuz-"))
 
 
 def _debug() -> Path:
-    settings = kbuild.fragments("base", "debug")
+    settings = kbuild.fragments("base", "tests", "debug")
     unchecked = kbuild.unchecked("debug")
 
     def fill(into: Path) -> None:
@@ -73,13 +73,17 @@ def _built_tree(objects: Path) -> Path:
 
 
 def get(name: str) -> Kernel:
-    """The kernel `name`, one of NAMES or a folder; fetched or built once."""
+    """The kernel `name`, one of NAMES or a path; fetched or built once."""
     if name in debian.SERIES:
         return _installed(cache.entry(f"kernels/{name}",
                                       partial(debian.fetch_kernel, name)))
     if name == "debug":
         return _installed(_debug())
     folder = Path(name).resolve()
+    if folder.suffix == ".deb" and folder.is_file():
+        key = cache.key(folder, folder.stat().st_mtime_ns)
+        return _installed(cache.entry(f"kernels/deb-{key}",
+                                      partial(debian.unpack_image, folder)))
     if (folder / kbuild.IMAGE).exists():
         return _installed(_built_tree(folder))
     return _installed(folder)

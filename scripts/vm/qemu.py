@@ -35,13 +35,16 @@ def kvm_works() -> bool:
 
 
 def _machine(guest: Guest) -> list[str]:
-    accel, cpus = (("kvm", KVM_CPUS) if kvm_works()
+    accel, cpus = (("kvm", KVM_CPUS) if not guest.icount and kvm_works()
                    else ("tcg,thread=multi", TCG_CPUS))
+    how = ["-accel", accel]
+    if guest.icount:
+        how = ["-accel", "tcg", "-icount", "shift=0,sleep=off"]
     # The default machine computes its interrupt routing in an ACPI loop,
     # which takes the emulated debug kernel half a minute for each device.
     return ["-machine", "q35,sata=off,smbus=off",
             "-nodefaults", "-no-user-config", "-no-reboot",
-            "-display", "none", "-accel", accel,
+            "-display", "none", *how,
             "-cpu", cpus.get(guest.cpu, guest.cpu),
             "-smp", str(guest.cpus), "-m", str(guest.memory)]
 

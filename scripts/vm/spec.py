@@ -18,6 +18,7 @@ class Guest:
     module: Path | None = None          # default: build/RELEASE/rdma_rxe.ko
     cpu: str = "max"
     cpus: int = 2
+    icount: bool = False                # time is instructions: 1 ns for each
     memory: int = 2048                  # MiB
     append: Sequence[str] = ()
     timeout: float = 900                # seconds, boot included; 0 for none

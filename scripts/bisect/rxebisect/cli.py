@@ -1,0 +1,180 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Find the commit that made a kernel, or any project, slower."""
+
+import argparse
+import errno
+import os
+import re
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from vm import VmError
+
+from . import Fatal, Status, Untestable, bisection, patches, survey
+from .git import users_repository
+from .text import complain
+
+# git bisect run takes any lower status for a verdict.
+ABORT = 128
+EPILOG = "Documentation/bisect.md has the method and the exit statuses."
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Fatal(f"{message} (see {self.prog} --help)")
+
+
+def _within(kind: type[float], low: int, high: int) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= kind(text) <= high:
+            raise argparse.ArgumentTypeError(f"give {low} to {high}")
+        return kind(text)
+    return number
+
+
+def size(text: str) -> int:
+    parts = re.fullmatch(r"(\d+)([KM]?)", text.upper())
+    value = parts and int(parts[1]) << {"": 0, "K": 10, "M": 20}[parts[2]]
+    if not value or value >= 1 << 31:
+        raise argparse.ArgumentTypeError("give bytes, such as 64, 4K or 1M")
+    return value
+
+
+def _file(text: str) -> Path:
+    return Path(text).absolute()
+
+
+def _add_rig(parser: Parser) -> None:
+    add = parser.add_argument_group("what is measured").add_argument
+    add("--test", default="send",
+        help="send (default), write, read, atomic, or a perftest program")
+    add("--size", type=size, default=1 << 20, metavar="BYTES",
+        help="of a message (1M)")
+    add("--metric", choices=("time", "instructions"), default="time")
+    add("--driver", metavar="ours|REV",
+        help="hold the driver still (default: each kernel's own)")
+    add("--config", type=_file, metavar="FILE",
+        help="the kernel's (default: a small one that boots the guest)")
+    add("--append", action="append", default=[], metavar="ARGS",
+        help="more for the kernel's command line")
+    add("--cpu", default="bench", metavar="MODEL", help="the guest's (bench)")
+    add("--host", metavar="root@HOST",
+        help="measure there, and restart it by kexec for every sample")
+    add("--initrd", default="", metavar="PATH",
+        help="on that host (default: made there for each kernel)")
+    add = parser.add_argument_group("other projects").add_argument
+    add("--build", metavar="CMD", help="run in a checked-out tree")
+    add("--measure", metavar="CMD",
+        help="likewise; its last line is a number")
+    add("--lower-is-better", action="store_true")
+    add("--rebuild", action="store_true",
+        help="a build leaves its products outside the tree, so keep none")
+    add = parser.add_argument_group("how").add_argument
+    add("--tolerance", type=_within(float, 0, 99), default=5,
+        metavar="PERCENT", help="a loss up to this is none (5)")
+    add("--timeout", type=_within(float, 1, 1 << 20), default=600,
+        metavar="SECONDS", help="for one sample (600)")
+    add("--force", action="store_true",
+        help="go on although debug options differ")
+    add("--work", type=_file, metavar="DIR",
+        help="for state and builds (under ~/.local/state/rxe-bisect)")
+    add("--keep", action="store_true", help="keep the builds at the end")
+
+
+def _show_patches(args: argparse.Namespace) -> int:
+    users = users_repository()
+    patches.show(users, *users.ends(args.good, args.bad), args.paths,
+                 args.oneline)
+    return Status.OK
+
+
+def _parsers() -> tuple[Parser, dict[str, Parser]]:
+    top = Parser(prog="rxe-bisect", description=__doc__, epilog=EPILOG)
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    parsers = {}
+    for name, handler, text in (
+            ("patches", _show_patches, "list the patches between two commits"),
+            ("run", bisection.run, "find the first slow commit"),
+            ("step", bisection.step, "judge one commit for 'git bisect run'"),
+            ("sweep", survey.sweep, "measure and plot a list of kernels"),
+            ("ab", survey.ab, "compare two command lines or configs")):
+        parsers[name] = commands.add_parser(name, help=text, description=text,
+                                            epilog=EPILOG, allow_abbrev=False)
+        parsers[name].set_defaults(handler=handler)
+
+    for name in "patches", "run":
+        parsers[name].add_argument("good", metavar="GOOD")
+        parsers[name].add_argument("bad", metavar="BAD")
+    add = parsers["patches"].add_argument
+    add("paths", nargs="*", default=[], metavar="PATH")
+    add("--oneline", action="store_true", help="only 'HASH subject' lines")
+    parsers["run"].add_argument("--report", type=_file, metavar="FILE.md",
+                                help="its plot goes beside it")
+    kernel = "a revision, 6.1 or 6.12 for Debian's, a .deb, or a built folder"
+    parsers["sweep"].add_argument("kernels", nargs="+", metavar="KERNEL",
+                                  help=kernel)
+    add = parsers["ab"].add_argument
+    add("kernel", metavar="KERNEL", help=kernel)
+    for side in "ab":
+        add(f"-{side}", f"--{side}", default="", metavar="ARGS",
+            help=f"for {side.upper()}'s command line")
+        add(f"--config-{side}", type=_file, metavar="FILE")
+    for name in "run", "step":
+        parsers[name].add_argument(
+            "--max-samples", type=_within(int, 3, 10000), default=40,
+            metavar="N", help="of one commit, before it is undecided (40)")
+    for name in "sweep", "ab":
+        add = parsers[name].add_argument
+        add("--rounds", type=_within(int, 2, 10000), default=6, metavar="N",
+            help="samples of each (6)")
+        add("--plot", type=_file, metavar="FILE.svg|png")
+        parsers[name].set_defaults(max_samples=0)
+    for name in "run", "step", "sweep", "ab":
+        _add_rig(parsers[name])
+    return top, parsers
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    top, parsers = _parsers()
+    args = (parsers[words[0]].parse_intermixed_args(words[1:])
+            if words and words[0] in parsers else top.parse_args(words))
+    # Where the files went is nothing to a reader of the report.
+    args.command_line = ["rxe-bisect"]
+    private = ("--work", "--report")
+    for before, word in zip(["", *words], words):
+        if before not in private and word.partition("=")[0] not in private:
+            args.command_line.append(word)
+    return args
+
+
+def main(words: list[str]) -> int:
+    stepping = words[:1] == ["step"]
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    status = Status.ERROR
+    try:
+        args = _parse(words)
+        return int(args.handler(args))
+    except KeyboardInterrupt:
+        complain("interrupted; the same command resumes")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except Untestable as error:
+        complain(f"a commit that had been measured, or must be, fails: {error}"
+                 "; the same command resumes")
+    except (Fatal, VmError, OSError) as error:
+        full = os.strerror(errno.ENOSPC) in str(error)
+        complain(f"{error}" + ("\nthe disk is full: free some space, and the "
+                               "same command resumes") * full)
+        status = error.status if isinstance(error, Fatal) else status
+    except Exception:
+        # Python's own status, 1, would mean a verdict.
+        traceback.print_exc()
+    return ABORT if stepping else status
