@@ -11,6 +11,7 @@ make test-debug  run the guest tests on a kernel with KASAN, lockdep, UBSAN and
                  kmemleak, which takes some 25 CPU-minutes to build, once
 make test-providers
                  run Debian 13's rdma-core tests: FLUSH, ATOMIC WRITE and more
+make test-bisect rxe-bisect on 100 generated histories, and on real kernels
 make shell       open a shell in a guest with rxe0 ready
 make tools       build build/rxe-bench
 make install-tools
@@ -35,7 +36,7 @@ MAKEFLAGS += --no-print-directory
 GUEST_KERNEL = "$${KERNEL:-6.12}"
 
 .PHONY: help module install uninstall tools install-tools shell test-programs \
-	test test-debug test-providers bench bench-wire lint clean
+	test test-debug test-providers test-bisect bench bench-wire lint clean
 .NOTPARALLEL:
 
 help:
@@ -85,6 +86,11 @@ test-providers:
 	@scripts/deps build guest root
 	@KDIR= KERNEL=6.12 scripts/build-module
 	@tests/run providers
+
+test-bisect: tools
+	@scripts/deps build guest kernel bisect test-bisect
+	@SEEDS=100 tests/host/bisect_search.py 'a_drop_*' 'a_range_*'
+	@tests/bisect/kernels $(TEST_ARGS)
 
 bench: tools
 	@scripts/deps build guest bench

@@ -157,6 +157,7 @@ def run(guest: Guest, stdout: BinaryIO | None = None,
         relay()
         # guest/start writes "started", and later the command's status.
         report = files["status"].read().split()
-    return Result(command_status=int(report[1]) if report[1:] else None,
+    finished = report and report[-1].isdigit()
+    return Result(command_status=int(report[-1]) if finished else None,
                   booted=bool(report), timed_out=timed_out,
                   splat=find_splat(text), tail=tail, log=log)

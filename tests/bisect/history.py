@@ -22,11 +22,11 @@ SLOW_FILE = "net/core/skbuff.c"
 SLOW_CODE = """
 static noinline void skb_poison_head(u8 *head, unsigned int size)
 {
-	unsigned int pass, i;
+\tunsigned int pass, i;
 
-	for (pass = 0; pass < 8; pass++)
-		for (i = 0; i < size; i++)
-			WRITE_ONCE(head[i], 0x6b);
+\tfor (pass = 0; pass < 8; pass++)
+\t\tfor (i = 0; i < size; i++)
+\t\t\tWRITE_ONCE(head[i], 0x6b);
 }
 """
 TOPICS = {"mm": ["mm/mincore.c", "mm/msync.c", "mm/mprotect.c"],

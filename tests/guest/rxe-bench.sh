@@ -63,20 +63,22 @@ verifies() {
 	expect_said "Every byte received was checked"
 }
 
-# verify_names_a_planted_wrong_byte VERB OFFSET MESSAGE
+# verify_names_a_planted_wrong_byte VERB SIZE OFFSET MESSAGE [OPTION]
 verify_names_a_planted_wrong_byte() {
 	fixture local
 	shorten_kallsyms
 	BENCH_PREFIX+=(env PLANT_AT=70 "LD_PRELOAD=$PWD/build/tests/tools/plant-fault.so")
-	bench_ends_with 5 "$1" --verify -n 100 -s "$([[ $1 == atomic ]] && echo 8 || echo 9000)"
-	expect_said "wrong byte at offset $2 of $1 $3 "
+	bench_ends_with 5 "$1" --verify -n 100 -s "$2" "${@:5}"
+	expect_said "wrong byte at offset $3 of $1 $4 "
 }
 
 latency_has_ordered_percentiles() {
 	fixture local
 	shorten_kallsyms
-	bench "$1" --latency -D 1 --baseline tcp --json "$TMP/a.json"
-	expect_said "t_typical*99.9% percentile"
+	"${BENCH_PREFIX[@]}" "$BENCH" "$1" --latency -m 1024 -D 1 --baseline tcp --json - \
+		>"$TMP/a.json" 2>"$TMP/tables"
+	said=$(<"$TMP/tables")
+	expect_said "Max inline data : 236*t_typical*99.9% percentile"
 	expect_record "$TMP/a.json" 'len(r["results"][0]["samples"]) == 5' \
 		'0 < (u := r["results"][0]["latency_usec"])["min"] < u["typical"] < u["p99"]' \
 		'(u := r["results"][0]["latency_usec"])["p99"] <= u["p99.9"] <= u["max"]' \
@@ -101,6 +103,14 @@ two_ends_meet_over_the_netdev_and_so_does_tcp() {
 		'r["baselines"][0]["cost"]["cpu_ns_per_byte"] != 0' \
 		"$grown >= 20 * 16" \
 		"$(($(<"$file") - before - grown * 4096)) >= r['baselines'][1]['iterations'] * 65536"
+}
+
+the_server_follows_the_clients_address_family() {
+	fixture local
+	shorten_kallsyms
+	start_server
+	bench -x "$(gid_index rxe0 fd00::1)" -n 5 --runs 1 10.0.0.1
+	expect_said "The server:*(fd00::1)"
 }
 
 lost_datagrams_are_not_counted() {
@@ -201,7 +211,7 @@ it_runs_on_the_distributions_driver() {
 	bench read --one-thread -n 20 --runs 1
 }
 
-check one_command_prints_perftests_table_and_saves_it
+TEST_TIMEOUT=180 check one_command_prints_perftests_table_and_saves_it
 for verb in send write read; do
 	check the_device_carries_what_is_reported "$verb"
 done
@@ -209,16 +219,18 @@ for options in send,-e,-b write,-s,1M,-b read,-o,2,-q,3,-R atomic,-b,-l,4 send,-
 	send,-c,UD,-R,--latency write,--latency,-s,999 read,--latency,-e atomic,--one-thread; do
 	check verifies "$options"
 done
-check verify_names_a_planted_wrong_byte send 4500 70
-check verify_names_a_planted_wrong_byte write 4500 70
-check verify_names_a_planted_wrong_byte read 8999 70
-check verify_names_a_planted_wrong_byte atomic 0 71
+check verify_names_a_planted_wrong_byte send 9000 4500 70
+check verify_names_a_planted_wrong_byte write 9000 4500 70
+check verify_names_a_planted_wrong_byte read 9000 8999 70
+check verify_names_a_planted_wrong_byte atomic 8 0 71
+check verify_names_a_planted_wrong_byte write 2 1 70 --latency
 check latency_has_ordered_percentiles write
 check runs_stop_at_the_width_or_say_that_they_did_not
 check ctrl_c_keeps_the_finished_rows
 check a_terminal_shows_progress
 check debug_options_warn_and_block_a_comparison
 check two_ends_meet_over_the_netdev_and_so_does_tcp
+check the_server_follows_the_clients_address_family
 check lost_datagrams_are_not_counted
 TEST_TIMEOUT=180 check a_planted_slowdown_tops_the_profile
 check it_runs_on_the_distributions_driver

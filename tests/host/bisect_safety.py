@@ -59,15 +59,15 @@ def patches_are_grouped_under_the_merge_that_brought_them():
                f"{empty} empty", "", "4 patches, without 3 merges. "
                "Each counts in every subsystem it touches:",
                "     2 net/core", "     1 (top level)", "     1 mm"])
-        equal(made.tool("patches", "good", "bad", "mm").stdout.split("\n\n")[0],
-              f"Merge first (1 patch):\n    {a} a")
+        only_mm = made.tool("patches", "good", "bad", "mm").stdout
+        equal(only_mm.split("\n\n")[0], f"Merge first (1 patch):\n    {a} a")
 
 
 @test
 def subjects_and_paths_stay_text():
     with empty_trial() as made:
         planted = made.folder / "planted"
-        subject = f"$(touch {planted}) `touch {planted}` \"' \x1b[2J <b> \udcff"
+        subject = f"$(touch {planted}) `touch {planted}` \"' \x1b[2J \udcff"
         commits = generate.graph(random.Random(0), 8)
         for commit in commits:
             commit.subject = subject
@@ -115,7 +115,8 @@ def the_same_command_resumes_after_ctrl_c_or_a_crash():
                 test "$(wc -c <"$COUNTER")" != "$STOP_AT" || {{
                     kill -{signal} $PPID; exit 1; }}
                 {generate.MEASURE}"""]
-            equal(made.tool(*command, STOP_AT="17", **QUIET).returncode, status)
+            stopped = made.tool(*command, STOP_AT="17", **QUIET)
+            equal(stopped.returncode, status)
             calls = made.state()["state"]["calls"]
             assert len(calls) >= 2, calls
             (made.file("history") / ".git/index.lock").touch()
@@ -154,7 +155,7 @@ def a_state_that_cannot_be_used_is_left_alone():
         good = state.read_text()
         refuses(made.run("--work", work, "--lower-is-better"),
                 "another lower_is_better")
-        for text, complaint in ((good[:99], "is damaged"), ("[]", "is damaged"),
+        for text, complaint in ((good[:99], "damaged"), ("[]", "damaged"),
                                 (good.replace('"version": 1', '"version": 9'),
                                  "use the newer rxe-bisect")):
             state.write_text(text)

@@ -69,13 +69,24 @@ def a_change_among_unbuildable_commits_names_them_all():
 def commits_that_hang_or_print_no_number_are_skipped():
     with empty_trial() as made:
         names = chain(made, 6, {2: {"adds": {"mode": "hang"}},
-                                3: {"adds": {"mode": "babble", "cost/a": ".5"}},
+                                3: {"adds": {"mode": "talk", "cost/a": ".5"}},
                                 4: {"adds": {"mode": "work"}}})
-        done = made.tool("run", "good", "bad", "--timeout", "1", "--measure", """
-            case $(cat mode) in hang) sleep 60 ;; babble) echo 1,5 ;;
+        done = made.tool("run", "good", "bad", "--timeout=1", "--measure", """
+            case $(cat mode) in hang) sleep 60 ;; talk) echo 1,5 ;;
             *) cat cost/a || echo 1 ;; esac""")
         equal(last_line(done), "one of: " + " ".join(names[2:5]))
         assert "no end after 1 s" in done.stdout and "'1,5'" in done.stdout
+
+
+@test
+def a_broken_toolchain_is_not_blamed_on_commits():
+    with trial(7, size=100, stretches=0) as made:
+        words = ["run", "good", "bad", *COMMANDS[2:], "--build",
+                 f'{COMMANDS[1]} && test $(wc -c <"$BUILDS") -le $LAST']
+        done = made.tool(*words, LAST="3", **QUIET)
+        equal((done.returncode, made.state()["state"]["untestable"]), (2, {}))
+        assert "the rig is broken" in done.stderr, done.stderr
+        equal(judge(made, made.tool(*words, LAST="99", **QUIET)), "right")
 
 
 @test
@@ -102,9 +113,9 @@ def a_wrong_call_is_found_and_made_again():
     with empty_trial() as made:
         names = chain(made, 17, {13: slows(0.5)})
         # The middle commit is slow for as long as its first call takes.
-        measure = f"""test $RXE_BISECT_COMMIT = {names[8]} && echo >>"$COUNTER"
-            if test $RXE_BISECT_COMMIT = {names[8]} -a $(wc -c <"$COUNTER") -le 2
-            then echo .5; else cat cost/a || echo 1; fi"""
+        measure = f"""test $RXE_BISECT_COMMIT = {names[8]} &&
+            echo >>"$COUNTER" && test $(wc -c <"$COUNTER") -le 2 &&
+            echo .5 || cat cost/a || echo 1"""
         (made.folder / "counter").touch()
         done = made.tool("run", "good", "bad", "--measure", measure)
         assert "Going back to the weakest call" in done.stdout, done.stdout

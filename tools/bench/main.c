@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "host/machine.h"
 #include "host/profile.h"
@@ -16,6 +17,7 @@
 static struct options options;
 static struct session session;
 static json_t *record;
+static int real_stdout;	/* while the report goes to standard error */
 static bool (*tell_peer)(int status, const char *message);
 
 static json_t *new_record(void)
@@ -30,6 +32,9 @@ static json_t *new_record(void)
 	json_object_del(settings, "all_sizes");
 	if (!session.settings.cq_mod)
 		json_object_del(settings, "cq_mod");
+	if (session.settings.verb == VERB_SEND)
+		json_object_set_new(settings, "rx_depth",
+				    json_integer(endpoint_receive_depth(&session.end)));
 	json_object_set_new(settings, "remote", json_integer(session.remote));
 	strftime(date, sizeof(date), "%FT%TZ", gmtime(&now));
 	return json_pack("{ss si ss sb so s{sf sf si si} so so* so s[] s[]}",
@@ -45,6 +50,10 @@ static json_t *new_record(void)
 /* After each row, so that not even a crash loses one; a pipe gets only the last. */
 static void save(bool last)
 {
+	if (last && options.file_on_stdout) {
+		fflush(stdout);
+		dup2(real_stdout, STDOUT_FILENO);
+	}
 	if (options.json && (last || !output_is_stream(options.json)))
 		write_json(options.json, record);
 	if (options.csv && (last || !output_is_stream(options.csv)))
@@ -77,20 +86,23 @@ static void measure_size(__u32 bytes, struct profiled *profiled)
 		[BASELINE_TCP] = { "tcp", tcp_run, true },
 	};
 	struct subject rdma = { verb_names[session.settings.verb], client_run, false };
-	json_t *entry = measure(&session, &options, &rdma, bytes, profiled);
+	json_t *entry = measure(&session, &options, &rdma, bytes);
 	int i;
 
 	json_array_append_new(json_object_get(record, "results"), entry);
 	progress_clear();
 	print_table_row(entry, &options);
+	save(false);
+	if (profiled)
+		measure_profiled(&session, &rdma, entry, profiled);
 	for (i = 0; i < BASELINES; i++) {
 		if (!options.baselines[i])
 			continue;
-		entry = measure(&session, &options, &baselines[i], bytes, NULL);
+		entry = measure(&session, &options, &baselines[i], bytes);
 		json_object_set_new(entry, "name", json_string(baselines[i].name));
 		json_array_append_new(json_object_get(record, "baselines"), entry);
+		save(false);
 	}
-	save(false);
 }
 
 static void add_profile(const struct profiled *runs)
@@ -124,6 +136,10 @@ static void run_client(void)
 		profile_open(session.server_pid);
 	client_separate_ends(&session);
 
+	if (options.file_on_stdout) {
+		real_stdout = dup(STDOUT_FILENO);
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	}
 	print_heading(record, &options);
 	print_table_head(&options);
 	for (bytes = settings_first_size(settings); bytes <= settings_last_size(settings); bytes *= 2)

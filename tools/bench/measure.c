@@ -8,6 +8,7 @@
 #include "host/profile.h"
 #include "measure.h"
 #include "report/progress.h"
+#include "report/report.h"
 
 #define WARM_UP_NS	(50 * NSEC_PER_MSEC)
 #define RUN_NS		(200 * NSEC_PER_MSEC)
@@ -78,6 +79,7 @@ static void add_run(struct series *series, struct session *session, const struct
 
 	series->samples[series->runs++] = sample;
 	series->total.messages += run.messages;
+	series->total.echoes += run.echoes;
 	series->total.lost += run.lost;
 	series->total.peer_cpu_ns += run.peer_cpu_ns;
 	cost_add(&series->total.cost, &run.cost);
@@ -116,7 +118,7 @@ static json_t *describe_cost(const struct run *total, __u32 bytes)
 {
 	const struct cost *cost = &total->cost;
 	bool long_enough = cost->wall_ns >= MIN_COST_NS && cost->cpu_ns > 0;
-	double messages = total->messages;
+	double messages = total->messages + total->echoes;
 	double cpu = long_enough ? cost->cpu_ns / messages : NAN;
 	double peer = long_enough && total->peer_cpu_ns ? total->peer_cpu_ns / messages : NAN;
 
@@ -160,10 +162,15 @@ static json_t *describe(const struct series *series, const struct stopping_rule 
 }
 
 /* Each pair is scaled to its own size, so that all sizes can be pooled. */
-static void add_pairs(struct profiled *profiled, struct session *session,
-		      const struct subject *subject, struct run plan, size_t pairs, double scale)
+void measure_profiled(struct session *session, const struct subject *subject, const json_t *entry,
+		      struct profiled *profiled)
 {
-	size_t i, half;
+	size_t pairs = MAX(json_array_size(member(entry, "samples")), MIN_PAIRS), i, half;
+	struct run plan = {
+		.bytes = number_at(entry, "bytes"),
+		.count = fmax(number_at(entry, "iterations"), 1),
+	};
+	double scale = number_at(entry, "mib_per_sec");
 
 	profiled->plain = xrealloc(profiled->plain, profiled->count + pairs, sizeof(double));
 	profiled->sampled = xrealloc(profiled->sampled, profiled->count + pairs, sizeof(double));
@@ -185,7 +192,7 @@ static void add_pairs(struct profiled *profiled, struct session *session,
 }
 
 json_t *measure(struct session *session, const struct options *options,
-		const struct subject *subject, __u32 bytes, struct profiled *profiled)
+		const struct subject *subject, __u32 bytes)
 {
 	const struct settings *s = &session->settings;
 	const struct stopping_rule *rule = &options->rule;
@@ -209,9 +216,6 @@ json_t *measure(struct session *session, const struct options *options,
 		iterations = (series.total.messages + series.total.lost) / series.runs /
 			     (s->qps << s->bidirectional);
 	entry = describe(&series, rule, bytes, iterations);
-	if (profiled)
-		add_pairs(profiled, session, subject, plan, MAX(series.runs, MIN_PAIRS),
-			  series.mib_sum / series.runs);
 	free(series.samples);
 	free(series.latencies.usec);
 	return entry;

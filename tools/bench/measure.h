@@ -19,8 +19,11 @@ struct profiled {
 	size_t count;
 };
 
-/* Returns an entry of a record. With @profiled, more runs follow for the profile. */
+/* Returns an entry of a record. */
 json_t *measure(struct session *session, const struct options *options,
-		const struct subject *subject, __u32 bytes, struct profiled *profiled);
+		const struct subject *subject, __u32 bytes);
+/* Adds runs like those of @entry, for the profile. */
+void measure_profiled(struct session *session, const struct subject *subject, const json_t *entry,
+		      struct profiled *profiled);
 
 #endif

@@ -229,6 +229,11 @@ static void choose_runs(struct options *options)
 		rule->max_runs = rule->min_runs;
 }
 
+static bool is_stdout(const char *path)
+{
+	return path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
+}
+
 static void check(const struct options *options)
 {
 	bool clients_own = options->host || options->json || options->csv || options->plot ||
@@ -245,6 +250,8 @@ static void check(const struct options *options)
 		die(EXIT_USAGE, "--one-thread has no peer: drop --server, the host and TCP");
 	if (!options->server)
 		settings_check(&options->settings);
+	if (is_stdout(options->json) && is_stdout(options->csv))
+		die(EXIT_USAGE, "--json and --csv would mix on standard output: name a file");
 	if (options->json)
 		check_output_path("--json", options->json);
 	if (options->csv)
@@ -265,4 +272,5 @@ void options_parse(struct options *options, int argc, char **argv)
 	take_words(options, argv + optind);
 	choose_runs(options);
 	check(options);
+	options->file_on_stdout = is_stdout(options->json) || is_stdout(options->csv);
 }

@@ -25,6 +25,7 @@ struct options {
 	const char *json;
 	const char *csv;
 	const char *plot;
+	bool file_on_stdout;
 };
 
 extern const char *const baseline_names[BASELINES];

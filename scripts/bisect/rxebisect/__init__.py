@@ -28,3 +28,6 @@ class Fatal(Exception):
 
 class Untestable(Exception):
     """One commit does not build, boot or finish; the text says which."""
+
+    subject = ""            # set by the lab
+    in_build = False

@@ -33,7 +33,7 @@ def _open(args: Namespace, users: Repository,
 
 def _take_profiles(lab: Lab, commits: list[str]) -> None:
     for commit in commits:
-        if lab.state.records and not lab.state.profiles.get(commit):
+        if lab.state.records and commit not in lab.state.profiles:
             built = lab.build(commit)
             status(f"profiling {commit[:12]}")
             lab.state.profiles[commit] = lab.gauge.profile(commit, built)

@@ -95,6 +95,11 @@ class CommandBuilder(Builder):
         (tree / ".git/built").write_text(subject)
         return Built(tree, read_config(tree / ".config"), afresh=True)
 
+    def forget(self, subject: str) -> None:
+        for tree in self.trees:
+            if self._holds(tree) == subject:
+                (tree / ".git/built").unlink()
+
     def tidy(self) -> None:
         shutil.rmtree(self.folder / "trees", ignore_errors=True)
 

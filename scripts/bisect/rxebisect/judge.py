@@ -14,6 +14,8 @@ from .text import say
 CALL_CONFIDENCE = 95
 ENDS_CONFIDENCE = 99.5
 QUICK_SAMPLES = 6
+# After so many failed builds in a row, the good end is built again.
+DOUBTFUL_BUILDS = 4
 RECENT_SAMPLES = 10
 
 
@@ -125,15 +127,33 @@ class Judge:
         raise Undecided(f"after {lab.max_samples} samples, {commit[:12]} is "
                         f"at {change}, and the bad end at {effect}")
 
-    def _blame_the_commit(self, commit: str, error: Untestable) -> None:
-        """Unless the rig is at fault, and the references fail too."""
+    def _check_rig(self, error: Untestable) -> None:
+        """It must still do for a known commit what it failed to do."""
+        if not error.in_build:
+            self.lab.sample(self.good)
+            return
+        doubted = self.state.unbuilt_in_a_row
+        doubted.append(error.subject)
+        if len(doubted) < DOUBTFUL_BUILDS:
+            return
+        self.state.unbuilt_in_a_row = []
+        self.lab.builder.forget(self.ends[0])
         try:
-            if self.lab.unbuildable != commit:
-                self.lab.sample(self.good)
-                self.lab.sample(self.bad)
+            self.lab.build(self.ends[0])
+        except Untestable:
+            for commit in doubted:
+                self.state.untestable.pop(commit, None)
+            self.lab.workspace.save()
+            raise
+
+    def _blame_the_commit(self, commit: str, error: Untestable) -> None:
+        try:
+            if error.subject != commit:
+                raise error
+            self._check_rig(error)
         except Untestable as other:
-            raise Fatal(f"the rig is broken, as an end now fails too: {other}"
-                        ) from None
+            raise Fatal(f"the rig is broken, as {other.subject[:12]} worked "
+                        f"before and now fails: {other}") from None
         self.state.untestable[commit] = str(error)
         self.state.calls.pop(commit, None)
         self.lab.workspace.save()
@@ -158,5 +178,6 @@ class Judge:
                     max(self._margin(change, effect), 0), between, again,
                     time.monotonic() - start)
         self.state.calls[commit] = call
+        self.state.unbuilt_in_a_row = []
         self.lab.workspace.save()
         return call

@@ -43,7 +43,8 @@ def _distcc_jobs() -> int:
     hosts, jobs = (subprocess.run(["distcc", option], capture_output=True,
                                   text=True).stdout.split()
                    for option in ("--show-hosts", "-j"))
-    if all(re.fullmatch(r"localhost(/\d+)?", host) for host in hosts):
+    if all(re.fullmatch(r"(localhost|127\.0\.0\.1|\+zeroconf)(/\d+)?", host)
+           for host in hosts):
         return 0
     return int(jobs[0])
 
@@ -68,6 +69,8 @@ def held_driver(repository: Repository | None, driver: str, built: Path,
     """Put --driver's module, made for `headers`, into `built`."""
     objects = folder / "driver"
     if driver == "ours":
+        # Its probes answered for another commit.
+        (objects / "probed.h").unlink(missing_ok=True)
         command: list[str | Path] = [CHECKOUT / "scripts/build-module",
                                      "--objects", objects]
     else:
@@ -165,6 +168,9 @@ class KernelBuilder(Builder):
             str(list(self.variants).index(names[0])) if names else subject)
         afresh = not built.exists()
         if afresh:
+            for old in built.parent.glob("*"):
+                if not self.variants and old.name not in keep:
+                    shutil.rmtree(old)
             partial = built.with_suffix(".partial")
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir(parents=True)
@@ -172,6 +178,9 @@ class KernelBuilder(Builder):
             self._fill(variant, partial)
             partial.rename(built)
         return Built(built, read_config(built / ".config"), afresh)
+
+    def forget(self, subject: str) -> None:
+        shutil.rmtree(self.folder / "kernels" / subject, ignore_errors=True)
 
     def tidy(self) -> None:
         for name in "linux", "objects", "driver", "kernels":

@@ -27,19 +27,19 @@ class Lab:
         self.tolerance = tolerance
         self.max_samples = max_samples
         self.keep: set[str] = set()     # subjects that will be wanted again
-        self.unbuildable = ""           # the last subject that was
         self.progress = ""
 
     def build(self, subject: str, also_keep: Sequence[str] = ()) -> Built:
         status(f"{self.progress}building {subject[:12]}")
         try:
             built = self.builder.build(subject, self.keep | set(also_keep))
-        except Untestable:
+        except Untestable as error:
             self.state.builds += 1
-            self.unbuildable = subject
+            error.subject, error.in_build = subject, True
             raise
-        if built.afresh:
-            self.state.builds += 1
+        if built.afresh or (built.config
+                            and subject not in self.state.configs):
+            self.state.builds += built.afresh
             self.state.configs[subject] = built.config
             self.workspace.save()
         return built
@@ -54,7 +54,8 @@ class Lab:
                 reading = self.gauge.measure(
                     subject, built, subject not in self.state.records)
                 break
-            except Untestable:
+            except Untestable as error:
+                error.subject = subject
                 if not attempts_left:
                     raise
         self.state.samples.append((subject, reading.value))

@@ -9,6 +9,7 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import IO
 
 from . import HOME, Fatal, Untestable, bench
@@ -25,9 +26,10 @@ KERNEL_ARGS = "panic=10 oops=panic"
 
 class HostGauge(KernelGauge):
     def __init__(self, workload: Workload, variants: Mapping[str, Variant],
-                 append: list[str], host: str, initrd: str,
+                 append: list[str], folder: Path, host: str, initrd: str,
                  timeout: float) -> None:
         super().__init__(workload, variants, append)
+        self.folder = folder
         self.host = host
         self.initrd = initrd
         self.timeout = timeout
@@ -72,6 +74,7 @@ class HostGauge(KernelGauge):
         files = {"vmlinuz": kernel.image.with_name(
                      f"vmlinuz-{kernel.release}"),
                  "modules": kernel.modules, "rxe-bench": bench.program(),
+                 "config": built.folder / ".config",
                  HELD_MODULE: built.folder / HELD_MODULE,
                  **{path.name: path for path in (HOME / "target").iterdir()}}
         with tempfile.TemporaryFile() as file:
@@ -87,6 +90,11 @@ class HostGauge(KernelGauge):
     def boot(self, built: Built, append: list[str], parts: list[str]) -> str:
         mark = f"rxe_bisect.boot={secrets.token_hex(8)}"
         before = self._boot_id()
+        # It stays if the machine had to be reset.
+        hung = self.folder / f"hung-{built.folder.name}"
+        if hung.exists():
+            raise Untestable(f"it hung {self.host}; to try again, delete "
+                             f"{hung}")
         try:
             self._install(built)
             self._run(f"{FOLDER}/host", "load", kernel_of(built).release,
@@ -96,7 +104,11 @@ class HostGauge(KernelGauge):
             raise Fatal(f"cannot load a kernel {error}: it needs root, "
                         "kexec-tools, CONFIG_KEXEC and free space") from None
 
-        self._boot_id(other_than=before)
+        try:
+            self._boot_id(other_than=before)
+        except Fatal:
+            hung.touch()
+            raise
         if mark not in self._run("cat", "/proc/cmdline"):
             raise Untestable(f"it does not boot on {self.host}")
         # A diskless machine has forgotten its files.

@@ -33,6 +33,10 @@ class Builder(ABC):
         """Only if need be. The builds of `keep` will soon be wanted."""
 
     @abstractmethod
+    def forget(self, subject: str) -> None:
+        """So that this commit is built again."""
+
+    @abstractmethod
     def tidy(self) -> None:
         """Remove what can be built again."""
 

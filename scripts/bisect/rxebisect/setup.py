@@ -96,8 +96,8 @@ def open_lab(args: Namespace, users: Repository | None,
         gauge = CommandGauge(folder, args.measure, args.timeout,
                              args.lower_is_better)
     elif args.host:
-        gauge = HostGauge(workload, variants, args.append, args.host,
-                          args.initrd, args.timeout)
+        gauge = HostGauge(workload, variants, args.append, folder,
+                          args.host, args.initrd, args.timeout)
     else:
         gauge = GuestGauge(workload, variants, args.append, folder, args.cpu,
                            args.timeout)

@@ -39,6 +39,7 @@ class State:
     profiles: dict[str, Any] = field(default_factory=dict)
     configs: dict[str, dict[str, str]] = field(default_factory=dict)
     untestable: dict[str, str] = field(default_factory=dict)
+    unbuilt_in_a_row: list[str] = field(default_factory=list)
     builds: int = 0
     ends: Change | None = None
     calls: dict[str, Call] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The commands sweep and ab: a few kernels, measured in turn."""
 
+import time
 from argparse import Namespace
 from dataclasses import replace
 from itertools import pairwise
@@ -15,7 +16,7 @@ from .kernel import Variant
 from .lab import Lab
 from .report import table
 from .setup import digest, open_lab
-from .text import count, say
+from .text import duration, say
 
 CONFIDENCE = 99
 # As rxe-bench compare has them.
@@ -57,8 +58,12 @@ def _open(args: Namespace, users: Repository | None,
 
 def _measure(lab: Lab, names: list[str]) -> None:
     """An interrupted survey goes on; a finished one starts afresh."""
+    start, before = time.monotonic(), lab.now()
     for done in lab.interleave(names, lab.state.trusted_from, first=1):
-        say(f"{done} of {count(lab.max_samples, 'round')} done")
+        if lab.now() > before and done < lab.max_samples:
+            each = (time.monotonic() - start) / (lab.now() - before)
+            left = duration(each * len(names) * (lab.max_samples - done))
+            say(f"{done} of {lab.max_samples} rounds done, about {left} left")
 
 
 def _finish(lab: Lab, args: Namespace, columns: dict[str, list[float]],

@@ -51,9 +51,7 @@ class Workload:
             messages = min(max(COUNTED_BYTES // self.size, 4), 4000)
             return self.rxe_bench("count", "--one-thread", f"-n{messages}")
         size = [] if self.verb == "atomic" else [f"-s{self.size}"]
-        # perftest leaves out the first and the last second.
-        length = ["-n5000"] if self.latency else ["-D4", "-f1"]
-        return ",".join(["perftest", self.program, *size, *length])
+        return ",".join(["perftest", self.program, *size])
 
 
 class KernelGauge(Gauge):

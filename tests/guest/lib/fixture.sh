@@ -53,7 +53,8 @@ remove_devices() {
 	local path
 
 	for path in "$IB"/*; do
-		[[ ! -e $path ]] || rdma link delete "${path##*/}"
+		# One whose netdev has gone may be leaving by itself.
+		[[ ! -e $path ]] || rdma link delete "${path##*/}" || wait_for test ! -e "$path"
 	done
 	for path in /sys/devices/virtual/net/*; do
 		[[ ! -e $path || $path == */lo ]] || ip link delete "${path##*/}"

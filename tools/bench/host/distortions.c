@@ -4,6 +4,7 @@
  * another build of the same release, so the running kernel itself is asked:
  * anyone may read the names of its functions.
  */
+#include <errno.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,7 +112,7 @@ static bool any_differs(const char *pattern, const char *normal)
 	return differs;
 }
 
-static void find_booted(json_t *found)
+static void find_booted(json_t *found, json_t *unchecked)
 {
 	static const char * const switches[] = { "debug_pagealloc", "page_poison", "page_owner" };
 	char *line = first_line("/proc/cmdline") ?: printable("");
@@ -122,6 +123,8 @@ static void find_booted(json_t *found)
 	    any_differs("/sys/kernel/slab/kmalloc-64/{sanity_checks,poison,red_zone,store_user}",
 			"0"))
 		add(found, "slub_debug");
+	else if (access("/sys/kernel/slab/kmalloc-64/poison", R_OK) && errno == EACCES)
+		add(unchecked, "SLUB_DEBUG_ON");
 	for (i = 0; i < ARRAY_SIZE(switches); i++)
 		if (turned_on(line, switches[i]))
 			add(found, switches[i]);
@@ -154,6 +157,6 @@ static void find_running(json_t *found, json_t *unchecked)
 void find_distortions(json_t *found, json_t *unchecked)
 {
 	find_built_in(found);
-	find_booted(found);
+	find_booted(found, unchecked);
 	find_running(found, unchecked);
 }

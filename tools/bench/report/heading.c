@@ -91,6 +91,8 @@ static void print_settings(const json_t *s, const struct options *options)
 	printf(" Number of qps   : %.0f\n", number_at(s, "qps"));
 	printf(" Connection type : %s\n", text_at(s, "connection"));
 	printf(" TX depth        : %.0f\n", number_at(s, "tx_depth"));
+	if (options->settings.verb == VERB_SEND)
+		printf(" RX depth        : %.0f\n", number_at(s, "rx_depth"));
 	printf(" Mtu             : %.0f[B]\n", number_at(s, "mtu"));
 	printf(" Max inline data : %.0f[B]\n", number_at(s, "inline_size"));
 	if (number_at(s, "outstanding"))

@@ -226,4 +226,5 @@ void tcp_run(struct session *session, struct run *run)
 	run->ns = now_ns() - start;
 	meter_stop(session->meter, &run->cost);
 	run->messages = run->count;
+	run->echoes = is_ping_pong(&session->settings) ? run->count : 0;
 }

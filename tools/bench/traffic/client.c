@@ -12,6 +12,8 @@
 #include "session.h"
 #include "tick.h"
 
+#define MAX_EMPTY_LEGS	16
+
 /* Returns our end of a private channel: nothing listens. */
 static int start_server(struct session *session, const struct device_wish *wish)
 {
@@ -104,7 +106,7 @@ void client_open(struct session *session, const struct device_wish *wish, const 
 	if (!session->settings.one_thread)
 		session_attach(session, host ? dial_server(host, port) : start_server(session, wish),
 			       "server", false);
-	session_settle(session, wish);
+	session_settle(session, wish, true);
 	if (session->settings.one_thread)
 		open_both_ends(session);
 	else
@@ -172,6 +174,7 @@ static void add_leg(struct session *session, const struct leg *leg, struct run *
 		tally.ns = MAX(tally.ns, tally.peer_ns);
 	}
 	run->messages += arrived;
+	run->echoes += is_ping_pong(s) ? flow->received : 0;
 	run->lost += sent - arrived;
 	run->ns += tally.ns;
 	cost_add(&run->cost, &tally.cost);
@@ -182,8 +185,9 @@ static void add_leg(struct session *session, const struct leg *leg, struct run *
 void client_run(struct session *session, struct run *run)
 {
 	__u64 left = run->count;
+	int empty_legs = 0;
 
-	while (left && (!run->limit_ns || run->ns < run->limit_ns)) {
+	while (!run->messages || (left && (!run->limit_ns || run->ns < run->limit_ns))) {
 		struct leg leg = {
 			.bytes = run->bytes,
 			.count = MIN(left, flow_longest_leg(&session->end, run->bytes)),
@@ -193,10 +197,12 @@ void client_run(struct session *session, struct run *run)
 		if (session->settings.verify)
 			session->numbered += leg.count;
 		else if (run->limit_ns)
-			leg.limit_ns = run->limit_ns - run->ns;
+			leg.limit_ns = run->limit_ns - (run->messages ? run->ns : 0);
 		add_leg(session, &leg, run);
-		left -= leg.count;
-		if (!run->messages)
+		/* UC and UD may lose all of a short leg. */
+		if (run->messages)
+			left -= leg.count;
+		else if (++empty_legs == MAX_EMPTY_LEGS)
 			die(EXIT_FAILURE, "no message arrived: %s",
 			    "check the firewall for UDP port 4791, and the MTU (-m)");
 	}

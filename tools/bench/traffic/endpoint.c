@@ -81,13 +81,13 @@ static void fit(const struct settings *settings, const char *key, __u32 *value, 
 		*value = MIN(*value, limit);
 }
 
-void endpoint_settle(struct settings *s, const struct device *device)
+void endpoint_settle(struct settings *s, const struct device *device, bool is_client)
 {
 	const struct ibv_device_attr *attr = &device->attr;
 	__u32 fetches = MIN(attr->max_qp_rd_atom, attr->max_qp_init_rd_atom);
 	__u32 inline_bytes;
 
-	if (!s->mtu && is_ping_pong(s) && !settings_given(s, "inline_size"))
+	if (is_client && is_ping_pong(s) && !settings_given(s, "inline_size"))
 		s->inline_size = LATENCY_INLINE;
 	if (verb_fetches(s) && !s->outstanding)
 		s->outstanding = DEFAULT_OUTSTANDING;
@@ -128,21 +128,31 @@ static __noreturn void refused(const struct endpoint *end, const char *what, siz
 	    strerror(error), end->device->name);
 }
 
+static size_t largest_message(const struct settings *s)
+{
+	return settings_last_size(s) + (s->connection == CONNECTION_UD ? GRH_BYTES : 0);
+}
+
+__u32 endpoint_receive_depth(const struct endpoint *end)
+{
+	const struct settings *s = end->settings;
+
+	return s->verify ? MIN(s->rx_depth, end->span / slot_stride(largest_message(s))) :
+			   s->rx_depth;
+}
+
 static void lay_out(struct endpoint *end)
 {
 	const struct settings *s = end->settings;
-	size_t largest = settings_last_size(s), stride, slots = 1;
+	size_t stride = slot_stride(largest_message(s)), slots = 1;
 
-	if (s->connection == CONNECTION_UD)
-		largest += GRH_BYTES;
-	stride = slot_stride(largest);
 	if (s->verify)
 		slots = MAX(MIN(VERIFY_BYTES / s->qps / stride, VERIFY_SLOTS), 1);
 	end->span = slots * stride;
 
 	if (end->passive && s->verb == VERB_SEND) {
-		end->receive_bytes = largest;
-		end->receives = s->verify ? MIN(s->rx_depth, slots) : s->rx_depth;
+		end->receive_bytes = largest_message(s);
+		end->receives = endpoint_receive_depth(end);
 	}
 }
 

@@ -52,10 +52,12 @@ struct endpoint {
  * Fits what @settings leave open to @device, and dies if they ask for more than
  * it has. The client does so first, and the server may only lower its choices.
  */
-void endpoint_settle(struct settings *settings, const struct device *device);
+void endpoint_settle(struct settings *settings, const struct device *device, bool is_client);
 /* The QPs end in INIT, with their receives posted. */
 void endpoint_create(struct endpoint *end, const struct device *device,
 		     const struct settings *settings, bool is_client);
+/* At either end. With --verify, no more than have a buffer of their own. */
+__u32 endpoint_receive_depth(const struct endpoint *end);
 void endpoint_post_receive(struct endpoint *end, __u32 qp, __u32 slot);
 
 /* Slots of @bytes start on a cache line. */

@@ -33,13 +33,12 @@ __u64 flow_longest_leg(const struct endpoint *end, __u32 bytes)
 {
 	const struct settings *s = end->settings;
 	__u64 count = s->latency ? MAX_ROUND_TRIPS : INT64_MAX / MAX_QPS;
-	size_t grh = s->connection == CONNECTION_UD ? GRH_BYTES : 0;
 
 	if (!s->verify)
 		return count;
 	/* What finds no receive is lost, unless RC repeats it. */
 	if (s->connection != CONNECTION_RC)
-		return MIN(s->rx_depth, end->span / slot_stride(settings_last_size(s) + grh));
+		return endpoint_receive_depth(end);
 	return MIN(count, end->span / slot_stride(bytes));
 }
 
@@ -73,7 +72,7 @@ static void prepare_requests(struct flow *flow)
 			.num_sge = 1,
 		};
 		/* The number tells the receiver which pattern to expect after a loss. */
-		if (s->verify && s->verb == VERB_SEND)
+		if (s->verify && s->connection != CONNECTION_RC)
 			flow->wrs[i].opcode = IBV_WR_SEND_WITH_IMM;
 	}
 }
@@ -253,12 +252,13 @@ static bool take_write(struct flow *flow)
 {
 	bool verify = flow->end->settings->verify;
 	const __u8 *last;
+	__u8 byte;
 
 	if (flow->received == flow->leg.count)
 		return false;
 	last = flow->end->target + slot_offset(flow, 0, flow->received) + flow->leg.bytes - 1;
-	if (__atomic_load_n(last, __ATOMIC_ACQUIRE) !=
-	    (verify ? verify_last_byte(flow, flow->received) : flow->awaited))
+	byte = __atomic_load_n(last, __ATOMIC_ACQUIRE);
+	if (verify ? byte == verify_last_byte(flow, flow->received) : byte != flow->awaited)
 		return false;
 	flow->awaited++;
 	flow->received++;

@@ -66,10 +66,10 @@ bool flow_listens(const struct flow *flow);
 
 /* verify.c. Each dies, naming the first wrong byte. */
 void verify_prepare(const struct flow *flow);
-void verify_receive(const struct flow *flow, __u32 qp, const __u8 *buffer, const struct ibv_wc *wc);
+void verify_receive(const struct flow *flow, __u32 qp, __u8 *buffer, const struct ibv_wc *wc);
 /* When both ends are done, and each QP has carried the leg's whole count. */
 void verify_finish(const struct flow *flow);
-/* The last byte that message @index has when it has landed. */
+/* The last byte that message @index has until it lands. */
 __u8 verify_last_byte(const struct flow *flow, __u64 index);
 
 /* Of message @index, in either area. */

@@ -19,6 +19,7 @@ struct run {
 
 	/* What happened; zero at the start. */
 	__u64 messages;			/* delivered, on all QPs and both ways */
+	__u64 echoes;			/* of a ping-pong, which cost as much */
 	__u64 lost;
 	__u64 ns;
 	struct cost cost;

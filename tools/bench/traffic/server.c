@@ -29,7 +29,7 @@ static void welcome(struct session *session, const struct device_wish *wish)
 	/* The GID should be of the client's family; a server of its own takes the same one. */
 	if (session->remote)
 		family.near.s6_addr32[3] = htonl(INADDR_NONE);
-	session_settle(session, &family);
+	session_settle(session, &family, false);
 	session_create_end(session, false);
 
 	answer = json_pack("{so so si}", "settings", settings_to_json(&session->settings),

@@ -11,6 +11,7 @@
 #define STALL_BYTES	(4 * MIB)
 /* After this many ticks of silence, what UC or UD has not brought is lost. */
 #define LOSS_TICKS	3
+#define LOOK_STEPS	1024
 #define YIELD_STEPS	4096
 
 static struct control *attached;
@@ -30,18 +31,17 @@ void session_attach(struct session *session, int fd, const char *peer, bool quie
 	before_dying = tell_peer;
 }
 
-void session_settle(struct session *session, const struct device_wish *wish)
+void session_settle(struct session *session, const struct device_wish *wish, bool is_client)
 {
+	struct in6_addr own = session->remote ? control_address(&session->control) : in6addr_any;
 	struct device_wish near = *wish;
 
-	if (session->remote) {
-		struct in6_addr own = control_address(&session->control);
-
-		if (!IN6_IS_ADDR_UNSPECIFIED(&own))
-			near.near = own;
-	}
+	/* The address that reaches the peer, unless the client has chosen the other family. */
+	if (!IN6_IS_ADDR_UNSPECIFIED(&own) &&
+	    (is_client || IN6_IS_ADDR_V4MAPPED(&own) == IN6_IS_ADDR_V4MAPPED(&wish->near)))
+		near.near = own;
 	device_open(&session->device, &near);
-	endpoint_settle(&session->settings, &session->device);
+	endpoint_settle(&session->settings, &session->device, is_client);
 }
 
 void session_create_end(struct session *session, bool is_client)
@@ -112,7 +112,9 @@ void session_drive(struct session *session, struct tally *tally)
 	struct flow *flow = &session->flow;
 	__u64 most = flow->end->passive ? flow->leg.count * session->settings.qps : 0;
 	struct watch watch = { .tick = ticks };
-	bool told = false, heard = false;
+	bool told = false, heard = false, metered = false;
+	/* Otherwise the count of messages tells when the peer has done. */
+	bool open_ended = flow->leg.limit_ns || session->settings.connection != CONNECTION_RC;
 	unsigned int idle_steps = 0;
 
 	meter_start(session->meter);
@@ -126,6 +128,11 @@ void session_drive(struct session *session, struct tally *tally)
 	       !all_arrived(flow, most ? tally->peer_sent : 0, &watch)) {
 		bool moved = flow_step(flow), look = watch_over(&watch, flow);
 
+		/* Waiting for what is lost is no cost of the traffic. */
+		if (told && heard && !metered) {
+			meter_stop(session->meter, &tally->cost);
+			metered = true;
+		}
 		watch.moved |= moved;
 		if (!told && flow_done(flow)) {
 			stop_clock(session, tally);
@@ -145,6 +152,7 @@ void session_drive(struct session *session, struct tally *tally)
 		/* The peer, or the driver's worker, may be waiting for this CPU. */
 		if (session->settings.latency && idle_steps % YIELD_STEPS == YIELD_STEPS - 1)
 			sched_yield();
+		look |= open_ended && told && !heard && idle_steps % LOOK_STEPS == LOOK_STEPS - 1;
 		if (!moved)
 			look |= flow_idle(flow, control->next ? -1 : control->fd);
 		if (look && control_ready(control) && !heard) {
@@ -152,7 +160,8 @@ void session_drive(struct session *session, struct tally *tally)
 			heard = true;
 		}
 	}
-	meter_stop(session->meter, &tally->cost);
+	if (!metered)
+		meter_stop(session->meter, &tally->cost);
 	if (session->settings.verify)
 		verify_finish(flow);
 }
@@ -173,11 +182,12 @@ void session_drive_both(struct session *session, struct tally *tally)
 			watch.moved = true;
 		else
 			sched_yield();	/* to a driver's worker */
-		if (!tally->ns && flow_done(own) && flow_done(other))
+		if (!tally->ns && flow_done(own) && flow_done(other)) {
 			stop_clock(session, tally);
+			meter_stop(session->meter, &tally->cost);
+		}
 		watch_over(&watch, own);
 	}
-	meter_stop(session->meter, &tally->cost);
 	tally->peer_sent = other->completed;
 	if (session->settings.verify) {
 		verify_finish(own);

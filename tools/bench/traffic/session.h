@@ -56,7 +56,7 @@ void serve(struct session *session, const struct device_wish *wish, int fd);
 /* From now on the peer hears why we die. We say nothing ourselves if @quiet. */
 void session_attach(struct session *session, int fd, const char *peer, bool quiet);
 /* Opens the device, and fits the settings to it. */
-void session_settle(struct session *session, const struct device_wish *wish);
+void session_settle(struct session *session, const struct device_wish *wish, bool is_client);
 void session_create_end(struct session *session, bool is_client);
 /* The traffic of a leg that both ends have prepared, and its checks. */
 void session_drive(struct session *session, struct tally *tally);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Every message of a leg has a slot and a pattern of its own. Its destination
- * starts out wrong in every byte, except for a receive, which holds another
- * message's pattern. An atomic must return its own number.
+ * starts out wrong in every byte, except for a UC or UD receive, which holds
+ * another message's pattern. An atomic must return its own number.
  */
 #include <string.h>
 
@@ -72,6 +72,10 @@ static void prepare_slot(const struct flow *flow, __u32 qp, __u64 index)
 	else if (end->passive && verb != VERB_SEND)
 		(verb == VERB_READ ? pattern_fill : pattern_spoil)(end->target + offset, bytes,
 								   peers_key(flow, qp, index));
+	/* RC takes its receives in turn. */
+	else if (index < end->receives && end->settings->connection == CONNECTION_RC)
+		pattern_spoil(receive_slot(end, qp, (flow->leg.first + index) % end->receives),
+			      bytes, peers_key(flow, qp, index));
 }
 
 static void check_slot(const struct flow *flow, __u32 qp, __u64 index)
@@ -112,24 +116,24 @@ void verify_finish(const struct flow *flow)
 	for_each_slot(flow, check_slot);
 }
 
-void verify_receive(const struct flow *flow, __u32 qp, const __u8 *buffer, const struct ibv_wc *wc)
+void verify_receive(const struct flow *flow, __u32 qp, __u8 *buffer, const struct ibv_wc *wc)
 {
-	enum connection connection = flow->end->settings->connection;
+	const struct endpoint *end = flow->end;
+	enum connection connection = end->settings->connection;
 	__u32 grh = connection == CONNECTION_UD ? GRH_BYTES : 0;
-	__u32 number = flow->leg.first + flow->queues[qp].received;
-	__u32 stated = be32toh(wc->imm_data);
+	__u64 index = flow->queues[qp].received;
+	__u32 number = connection == CONNECTION_RC ? flow->leg.first + index :
+						     be32toh(wc->imm_data);
 
-	if (connection != CONNECTION_RC)
-		number = stated;
-	if (wc->byte_len != grh + flow->leg.bytes || !(wc->wc_flags & IBV_WC_WITH_IMM) ||
-	    stated != number)
-		die(EXIT_WRONG_DATA, "send %u (%u bytes, QP %u) arrived as send %u of %u bytes: %s",
-		    number, flow->leg.bytes, qp, stated, wc->byte_len - grh,
-		    "report this to the device's driver");
-	check_pattern(flow, qp, buffer + grh, key_of(!flow->end->is_client, qp, number));
+	if (wc->byte_len != grh + flow->leg.bytes)
+		die(EXIT_WRONG_DATA, "send %u (%u bytes, QP %u) arrived with %u bytes: %s", number,
+		    flow->leg.bytes, qp, wc->byte_len - grh, "report this to the device's driver");
+	check_pattern(flow, qp, buffer + grh, key_of(!end->is_client, qp, number));
+	if (connection == CONNECTION_RC && index + end->receives < flow->leg.count)
+		pattern_spoil(buffer, flow->leg.bytes, peers_key(flow, qp, index + end->receives));
 }
 
 __u8 verify_last_byte(const struct flow *flow, __u64 index)
 {
-	return pattern_byte(flow->leg.bytes - 1, peers_key(flow, 0, index));
+	return ~pattern_byte(flow->leg.bytes - 1, peers_key(flow, 0, index));
 }

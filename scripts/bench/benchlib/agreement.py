@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0
+"""rxe-bench beside stock ib_send_bw, on one device and the same settings.
+
+They take turns in one boot. The exit status is 3 if their bandwidths differ by
+more than 10%, or if rxe-bench's rate of small messages is the lower.
+"""
+import argparse
+import json
+
+from . import DISTRO, OURS, options, perftest, schedule, table
+from .perftest import MIB
+from .samples import ratio
+from .schedule import Job, Reading
+
+STOCK, BENCH = "ib_send_bw", "rxe-bench"
+SMALL = 64
+# For about a second of traffic.
+COUNTS = {OURS: {SMALL: 70000, 65536: 12000, MIB: 1500},
+          DISTRO: {SMALL: 10000, 65536: 800, MIB: 50}}
+
+
+def read_record(lines: list[str]) -> list[Reading]:
+    return [Reading(entry["bytes"], entry["mib_per_sec"], "MiB/s",
+                    entry["iterations"])
+            for entry in json.loads("\n".join(lines))["results"]]
+
+
+def run() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=9, metavar="N",
+                        help="default: 9")
+    options.add_common(parser)
+    args = parser.parse_args(namespace=argparse.Namespace(only=None))
+    options.check_common(parser, args, [])
+
+    driver = args.driver or OURS
+    jobs = {}
+    # One contestant for each size and tool, so that a pair runs side by side.
+    for size, count in COUNTS[driver].items():
+        flags = f"-F -s {size} -n {count}"
+        jobs[f"{STOCK} {size}"] = [
+            Job("up", "rxe-up"),
+            Job("send", f"perftest {STOCK} -N {flags}", perftest.bandwidths)]
+        jobs[f"{BENCH} {size}"] = [
+            Job("send", f"rxe_bench --runs 1 {flags}", read_record)]
+    results = schedule.measure(jobs, args.rounds, args.kernel, driver)
+
+    rows = []
+    agreed = True
+    for size in COUNTS[driver]:
+        stock, bench = (f"{tool} {size}" for tool in (STOCK, BENCH))
+        share = ratio(results.by_round("send", bench, size),
+                      results.by_round("send", stock, size))
+        met = bool(share and (share.median >= 1 if size == SMALL
+                              else abs(share.median - 1) <= 0.1))
+        agreed &= met
+        rows.append([table.size_name(size),
+                     *table.cells(results.value("send", stock, size)),
+                     *table.cells(results.value("send", bench, size)),
+                     *table.cells(share, "x"), "met" if met else "MISSED"])
+    table.note("In MiB/s.")
+    table.show(["size", STOCK, "", BENCH, "", "ratio", "", ""], rows,
+               ">><><><<")
+    table.show_method(results)
+    print(f"Samples: {results.save('agreement')}")
+    return 0 if agreed else 3
+
+
+def main() -> int:
+    return options.exit_status("agreement", run)
