@@ -60,15 +60,15 @@ static bool an_event_outside_the_pmu_is_read_by_system_call(void)
 
 static bool a_profile_sums_unnamed_code_and_sets_idling_aside(void)
 {
-	static char text[] = "# Total Lost Samples: 7\n#\n"
-			     " 900\t[kernel.kallsyms] \t[k] pv_native_safe_halt\n"
-			     "  40\t[rdma_rxe]        \t[k] rxe_copy  \n"
-			     "  35\tlibrxe.so         \t[.] 0x0000000000002a10\n"
-			     "  25\tlibrxe.so         \t[.] 0x0000000000002a14\n\n";
-	json_t *expected = json_loads("{\"function\": \"(no symbol)\", \"object\": \"librxe.so\","
-				      "\"kernel\": false, \"samples\": 60, \"percent\": 60.0}",
-				      0, NULL);
-	json_t *profile = profile_flatten(fmemopen(text, strlen(text), "r"), json_array());
+	const char *text = "# Total Lost Samples: 7\n#\n"
+			   " 900\t[kernel.kallsyms] \t[k] pv_native_safe_halt\n"
+			   "  40\t[rdma_rxe]        \t[k] rxe_copy\n"
+			   "  35\tlibrxe.so         \t[.] 0x0000000000002a10\n"
+			   "  25\tlibrxe.so         \t[.] 0x0000000000002a14\n\n";
+	json_t *expected = json_pack("{s:s s:s s:b s:i s:f}", "function", "(no symbol)",
+				     "object", "librxe.so", "kernel", false, "samples", 60,
+				     "percent", 60.0);
+	json_t *profile = profile_flatten(fmemopen(strdup(text), strlen(text), "r"), json_array());
 	json_t *functions = json_object_get(profile, "functions");
 
 	return json_array_size(functions) == 2 &&

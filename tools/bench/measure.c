@@ -122,7 +122,7 @@ static json_t *describe_cost(const struct run *total, __u32 bytes)
 	double cpu = long_enough ? cost->cpu_ns / messages : NAN;
 	double peer = long_enough && total->peer_cpu_ns ? total->peer_cpu_ns / messages : NAN;
 
-	return json_pack("{so so so so so so so}",
+	return json_pack("{s:o s:o s:o s:o s:o s:o s:o}",
 			 "cpu_ns_per_byte", number(cpu / bytes),
 			 "cpu_ns_per_message", number(cpu),
 			 "peer_cpu_ns_per_message", number(peer),
@@ -146,7 +146,7 @@ static json_t *describe(const struct series *series, const struct stopping_rule 
 
 	for (i = 0; i < series->runs; i++)
 		json_array_append_new(samples, number(series->samples[i]));
-	entry = json_pack("{sI sI sf sf sf ss sf so so sb so sI so}",
+	entry = json_pack("{s:I s:I s:f s:f s:f s:s s:f s:o s:o s:b s:o s:I s:o}",
 			  "bytes", (json_int_t)bytes, "iterations", iterations,
 			  "mib_per_sec", mib, "peak_mib_per_sec", series->peak,
 			  "messages_per_sec", mib * MIB / bytes, "unit", latency ? "usec" : "MiB/s",

@@ -65,7 +65,7 @@ static const struct flag {
 	{ 'h', "help", NULL, NULL, "print this" },
 };
 
-static __noreturn void help(void)
+static __noreturn void print_help(void)
 {
 	const struct flag *flag;
 
@@ -169,7 +169,7 @@ static void take_flag(struct options *options, const struct flag *flag)
 		puts("rxe-bench " VERSION);
 		exit(EXIT_SUCCESS);
 	case 'h':
-		help();
+		print_help();
 	}
 }
 

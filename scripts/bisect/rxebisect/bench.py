@@ -57,7 +57,7 @@ def program() -> Path:
     if not built.exists() and (CHECKOUT / "tools/bench").is_dir():
         subprocess.run(["make", "-s", "-C", CHECKOUT, "tools"],
                        stdin=subprocess.DEVNULL, stdout=sys.stderr)
-    found = built if built.exists() else shutil.which("rxe-bench")
+    found = str(built) if built.exists() else shutil.which("rxe-bench")
     if not found:
         raise Fatal("rxe-bench is missing: run 'make tools'")
     return Path(found)

@@ -65,7 +65,7 @@ def _parse(data: dict[str, Any]) -> State:
     state.samples = [(subject, float(value))
                      for subject, value in data["samples"]]
     state.ends = Change(**data["ends"]) if data["ends"] else None
-    state.calls = {name: Call(**{**call, "change": Change(**call["change"])})
+    state.calls = {name: Call(change=Change(**call.pop("change")), **call)
                    for name, call in data["calls"].items()}
     state.checks = {name: Change(**check)
                     for name, check in data["checks"].items()}

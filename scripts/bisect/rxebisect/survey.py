@@ -44,7 +44,7 @@ def _open(args: Namespace, users: Repository | None,
     def identity(variant: Variant) -> list[str | None]:
         return [variant.commit, variant.append,
                 variant.ready and digest(kernels.get(variant.ready).image),
-                variant.config and digest(variant.config)]
+                digest(variant.config) if variant.config else None]
 
     if args.plot:
         plot.check_path(args.plot)

@@ -9,6 +9,7 @@ BENCH=build/rxe-bench
 shorten_kallsyms() {
 	[[ -e $STATE/kallsyms ]] ||
 		grep -E ' (_stext|kasan_report|lock_acquire)$' /proc/kallsyms >"$STATE/kallsyms"
+	# shellcheck disable=SC2016 # for that shell
 	BENCH_PREFIX=(unshare -m sh -c 'mount --bind "$0" /proc/kallsyms && exec "$@"'
 		"$STATE/kallsyms")
 }

@@ -42,7 +42,7 @@ static char *trimmed(char *text)
 	size_t length;
 
 	text += strspn(text, " ");
-	for (length = strlen(text); length && strchr(" \n", text[length - 1]); length--)
+	for (length = strlen(text); length && strchr("\n ", text[length - 1]); length--)
 		text[length - 1] = '\0';
 	return text;
 }

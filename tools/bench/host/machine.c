@@ -58,7 +58,7 @@ static char *governors(void)
 	return all;
 }
 
-static char *hypervisor(void)
+static char *find_hypervisor(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
 	static const char * const names[][2] = {
@@ -123,7 +123,7 @@ static json_t *describe_driver(const struct device *device)
 
 static json_t *describe_device(const struct device *device)
 {
-	json_t *object = json_pack("{ss si si si}", "name", device->name, "port", device->port,
+	json_t *object = json_pack("{s:s s:i s:i s:i}", "name", device->name, "port", device->port,
 				   "gid_index", device->gid.gid_index,
 				   "active_mtu", device_mtu(device));
 	char *mtu = first_line("/sys/class/net/%s/mtu", device->netdev);
@@ -139,7 +139,7 @@ static json_t *describe_device(const struct device *device)
 json_t *machine_describe(const struct device *device)
 {
 	json_t *machine = json_object(), *found = json_array(), *unchecked = json_array();
-	char *host = hypervisor();
+	char *host = find_hypervisor();
 	bool emulated = host && !strcmp(host, EMULATOR);
 	struct utsname name;
 

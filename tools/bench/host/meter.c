@@ -167,8 +167,6 @@ static json_t *describe_group(const struct group *group)
 		why = "not permitted: run as root, or lower kernel.perf_event_paranoid";
 	if (group->error == ENOENT || group->error == EOPNOTSUPP || group->error == ENODEV)
 		why = "this CPU or hypervisor offers none";
-	if (group->error == ENOSYS)
-		why = "this kernel has no perf events";
 	return json_pack("{ss}", "missing", why);
 }
 

@@ -53,7 +53,7 @@ static __noreturn void perf_failed(void)
 }
 
 /* Its output goes to the file "report". Ctrl-C is for us alone. */
-static void start(const char * const argv[])
+static void spawn(const char * const argv[])
 {
 	perf.pid = fork();
 	if (perf.pid < 0)
@@ -130,8 +130,7 @@ static char *choose_what_is_allowed(pid_t other)
 	perf.event = cycles ? (user_only ? "cycles:u" : "cycles") :
 			      (user_only ? "cpu-clock:u" : "cpu-clock");
 	if (!cycles)
-		add_gap("code that runs with interrupts off: without a PMU the samples come from a "
-			"timer, and that time goes to the function that turns them on again");
+		add_gap("code with interrupts off, whose time goes to what turns them on (no PMU)");
 	if (user_only)
 		add_gap("the kernel: run as root");
 	if (everyone)
@@ -154,7 +153,7 @@ void profile_open(pid_t other)
 	atexit(clean_up);
 
 	control = xasprintf("--control=fd:%d,%d", commands[0], answers[1]);
-	start((const char *[]){ "perf", "record", whom, "--event", perf.event, "--freq", FREQUENCY,
+	spawn((const char *[]){ "perf", "record", whom, "--event", perf.event, "--freq", FREQUENCY,
 				"--delay=-1", control, "--no-buildid", "--no-buildid-cache",
 				"--no-bpf-event", "--output=perf.data", NULL });
 	close(commands[0]);
@@ -196,7 +195,7 @@ json_t *profile_close(void)
 	command("stop\n");
 	finish();
 	copy_kallsyms();
-	start((const char *[]){ "perf", "report", "--stdio", "--input=perf.data",
+	spawn((const char *[]){ "perf", "report", "--stdio", "--input=perf.data",
 				"--kallsyms=kallsyms", "--fields=sample,dso,symbol",
 				"--sort=dso,symbol", "--field-separator=\t", NULL });
 	finish();

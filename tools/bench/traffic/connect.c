@@ -16,7 +16,7 @@ json_t *address_to_json(const struct peer_address *address, __u32 qps)
 
 	for (i = 0; i < qps; i++)
 		json_array_append_new(qpns, json_integer(address->qpns[i]));
-	return json_pack("{so so si si sI sI so}",
+	return json_pack("{s:o s:o s:i s:i s:I s:I s:o}",
 			 "gid", json_address(&address->gid), "ip", json_address(&address->ip),
 			 "lid", address->lid, "psn", address->psn,
 			 "rkey", (json_int_t)address->rkey, "target", (json_int_t)address->target,

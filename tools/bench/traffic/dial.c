@@ -28,14 +28,14 @@ static bool wait_for(int fd, short event, int seconds)
 
 int dial_socket(int fd, const struct sockaddr *address, socklen_t length)
 {
-	int error;
+	int error = ETIMEDOUT;
 
 	if (connect(fd, address, length) && errno != EINPROGRESS)
 		return errno;
-	if (!wait_for(fd, POLLOUT, CONNECT_SECONDS))
-		return ETIMEDOUT;
 	length = sizeof(error);
-	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &length) ? errno : error;
+	if (wait_for(fd, POLLOUT, CONNECT_SECONDS))
+		getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &length);
+	return error;
 }
 
 int answer_socket(int listener, int seconds)
@@ -91,35 +91,29 @@ int dial_server(const char *host, __u16 port)
 	return without_delay(fd);
 }
 
-static int listen_on(const struct addrinfo *at)
+static int listen_on(const char *address, __u16 port)
 {
+	struct addrinfo *at = resolve(address, port, AI_PASSIVE);
 	int fd = socket(at->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
 
-	if (fd < 0)
-		return -1;
 	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
 	if (at->ai_family == AF_INET6)
 		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
-	if (bind(fd, at->ai_addr, at->ai_addrlen) || listen(fd, 1)) {
+	if (fd >= 0 && (bind(fd, at->ai_addr, at->ai_addrlen) || listen(fd, 1))) {
 		close(fd);
-		return -1;
+		fd = -1;
 	}
+	freeaddrinfo(at);
 	return fd;
 }
 
 int answer_client(const char *address, __u16 port)
 {
 	/* IPv6's wildcard takes IPv4 too, where there is IPv6. */
-	const char *choices[] = { address ?: "::", address ? NULL : "0.0.0.0" };
-	int listener = -1, fd;
-	size_t i;
+	int listener = listen_on(address ?: "::", port), fd;
 
-	for (i = 0; i < ARRAY_SIZE(choices) && choices[i] && listener < 0; i++) {
-		struct addrinfo *found = resolve(choices[i], port, AI_PASSIVE);
-
-		listener = listen_on(found);
-		freeaddrinfo(found);
-	}
+	if (listener < 0 && !address)
+		listener = listen_on("0.0.0.0", port);
 	if (listener < 0)
 		die(EXIT_FAILURE, "cannot listen on port %u (%m): %s", port,
 		    "choose another with -p, or another address with --bind");

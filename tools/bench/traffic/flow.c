@@ -192,8 +192,7 @@ static __noreturn void request_failed(const struct ibv_wc *wc)
 	const char *cure = "see dmesg and 'rdma statistic' on both ends";
 
 	if (wc->status == IBV_WC_RETRY_EXC_ERR)
-		cure = "the peer has died, or its packets do not pass: check the firewall "
-		       "for UDP port 4791, and the MTU (-m)";
+		cure = "the peer has died, or a firewall (UDP port 4791) or the MTU (-m) stops it";
 	die(EXIT_FAILURE, "a %s failed: %s: %s", wc->wr_id & ID_RECEIVE ? "receive" : "request",
 	    ibv_wc_status_str(wc->status), cure);
 }

@@ -95,7 +95,7 @@ static void check_slot(const struct flow *flow, __u32 qp, __u64 index)
 			   flow->leg.first + flow->leg.count);
 }
 
-static void for_each_slot(const struct flow *flow,
+static void visit_slots(const struct flow *flow,
 			  void (*visit)(const struct flow *flow, __u32 qp, __u64 index))
 {
 	__u64 index;
@@ -108,12 +108,12 @@ static void for_each_slot(const struct flow *flow,
 
 void verify_prepare(const struct flow *flow)
 {
-	for_each_slot(flow, prepare_slot);
+	visit_slots(flow, prepare_slot);
 }
 
 void verify_finish(const struct flow *flow)
 {
-	for_each_slot(flow, check_slot);
+	visit_slots(flow, check_slot);
 }
 
 void verify_receive(const struct flow *flow, __u32 qp, __u8 *buffer, const struct ibv_wc *wc)
