@@ -88,7 +88,8 @@ qperf_measures() {
 	counted_fixture "$1"
 	qperf &
 	wait_for tcp_listens "$QPERF_PORT"
-	qperf "$SERVER_ADDR" --use_cm 1 --time "$SLOWDOWN" --timeout 60 \
+	# It posts all its READs before it polls, and that must fit in the time.
+	qperf "$SERVER_ADDR" --use_cm 1 --time $((2 * SLOWDOWN - 1)) --timeout 60 \
 		--msg_size 1024 "${tests[@]}" | tee "$TMP/output"
 	expect "results" "$(grep -Ec '= +[0-9.]*[1-9]' "$TMP/output")" -eq ${#tests[@]}
 	expect_carried $((3 * 1024))

@@ -11,6 +11,9 @@ TRANSFER=${BASH_SOURCE[0]%/*}/lib/rds-transfer
 messages_and_rdma_carry_data() {
 	local before bytes
 
+	# The cycle is rds_trans_sem against rdma_cm's handler_mutex, and has no
+	# lock of ours. Its report would turn lockdep off for the rest of the boot.
+	[[ ! -e /proc/lockdep ]] || skip "lockdep reports RDS's own locking on every connection"
 	fixture "$1"
 	modprobe rds_rdma
 	before=$(carried "$1")
