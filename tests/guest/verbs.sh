@@ -8,7 +8,7 @@ verbs_test() {
 	local options=()
 
 	fixture "$1"
-	options=(-d "$CLIENT_DEV")
+	options=(-d "$CLIENT_DEV" -t $((10 * SLOWDOWN)))
 	[[ $SERVER_DEV == "$CLIENT_DEV" ]] || options+=(-p "$SERVER_DEV")
 	[[ $SERVER_ADDR != *:* ]] || options+=(-6)
 	build/tests/verbs/verbs-test "${options[@]}" "${@:2}"

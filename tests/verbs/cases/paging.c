@@ -165,28 +165,59 @@ TEST_EACH(remapped, basic_ops, "odp_%s_follows_a_new_mapping")
 	}
 }
 
-static bool discarding = true;
+struct discarder {
+	void *mem;
+	size_t len;
+	unsigned int pause_us;
+	bool stop;
+	pthread_t thread;
+};
 
-/* Discards the first half of the buffer, again and again. */
 static void *discard(void *arg)
 {
-	struct buf *buf = arg;
+	struct discarder *d = arg;
 
-	while (__atomic_load_n(&discarding, __ATOMIC_RELAXED)) {
-		OK(madvise(buf->mem, ODP_LEN / 2, MADV_DONTNEED));
-		usleep(500);
+	while (!__atomic_load_n(&d->stop, __ATOMIC_RELAXED)) {
+		OK(madvise(d->mem, d->len, MADV_DONTNEED));
+		if (d->pause_us)
+			usleep(d->pause_us);
 	}
 	return NULL;
+}
+
+static void stop_discarding(struct discarder *d)
+{
+	__atomic_store_n(&d->stop, true, __ATOMIC_RELAXED);
+	OK(pthread_join(d->thread, NULL));
+}
+
+TEST(odp_faults_are_not_starved_by_discards_elsewhere)
+{
+	struct pair p = odp_pair(ODP_DATA);
+	/* Whichever CPU handles a fault, another is likely to be discarding. */
+	struct discarder d[3];
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(d); i++) {
+		d[i] = (struct discarder){ .mem = p.b->buf->mem, .len = PAGE };
+		OK(pthread_create(&d[i].thread, NULL, discard, &d[i]));
+	}
+	for (i = 0; i < 5; i++) {
+		OK(madvise(p.b->buf->mem, ODP_LEN, MADV_DONTNEED));
+		transfer(p, IBV_WR_RDMA_WRITE, PAGE, PAGE, ODP_LEN - PAGE);
+	}
+	for (i = 0; i < ARRAY_SIZE(d); i++)
+		stop_discarding(&d[i]);
 }
 
 TEST(odp_write_survives_madv_dontneed)
 {
 	struct pair p = odp_pair(ODP_DATA);
 	const size_t half = ODP_LEN / 2;
-	pthread_t thread;
+	struct discarder d = { .mem = p.b->buf->mem, .len = half, .pause_us = 500 };
 	size_t i;
 
-	OK(pthread_create(&thread, NULL, discard, p.b->buf));
+	OK(pthread_create(&d.thread, NULL, discard, &d));
 	for (i = 0; i < 20; i++) {
 		struct wr wr = pair_wr(p, IBV_WR_RDMA_WRITE, 0, ODP_LEN);
 
@@ -195,8 +226,7 @@ TEST(odp_write_survives_madv_dontneed)
 		run_wr(p.a, &wr, IBV_WC_SUCCESS);
 		buf_check(p.b->buf, half, half);
 	}
-	__atomic_store_n(&discarding, false, __ATOMIC_RELAXED);
-	OK(pthread_join(thread, NULL));
+	stop_discarding(&d);
 	for (i = 0; i < half; i++)
 		CHECK(!p.b->buf->mem[i] || p.b->buf->mem[i] == p.a->buf->mem[i]);
 	transfer(p, IBV_WR_RDMA_WRITE, 0, 0, ODP_LEN);

@@ -12,9 +12,14 @@
 #define BATCH_PAGES	64
 #define ENTRY_WRITABLE	1UL
 
+struct watch {
+	struct mmu_interval_notifier notifier;
+	struct rxe_odp *odp;
+};
+
 struct rxe_odp {
 	struct rxe_mr *mr;
-	struct mmu_interval_notifier notifier;
+	struct watch whole;
 	struct mutex lock;	/* changes to the table */
 	struct xarray pages;	/* by virtual page: PFN << 1 | ENTRY_WRITABLE */
 	bool draining;		/* copies keep off while an invalidation waits */
@@ -54,7 +59,7 @@ static void forget(struct rxe_odp *odp, unsigned long first, unsigned long last,
 static bool invalidate(struct mmu_interval_notifier *notifier,
 		       const struct mmu_notifier_range *range, unsigned long sequence)
 {
-	struct rxe_odp *odp = container_of(notifier, struct rxe_odp, notifier);
+	struct rxe_odp *odp = container_of(notifier, struct watch, notifier)->odp;
 
 	if (mmu_notifier_range_blockable(range))
 		mutex_lock(&odp->lock);
@@ -70,6 +75,14 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 static const struct mmu_interval_notifier_ops notifier_ops = {
 	.invalidate = invalidate,
 };
+
+static int start_watch(struct watch *watch, struct rxe_odp *odp, struct mm_struct *mm,
+		       unsigned long start, unsigned long end)
+{
+	watch->odp = odp;
+	return mmu_interval_notifier_insert(&watch->notifier, mm, start, end - start,
+					    &notifier_ops);
+}
 
 /* Secret memory is mapped in its process, but not in the kernel. */
 static bool is_reachable(const struct page *page)
@@ -95,7 +108,7 @@ static int remember(struct rxe_odp *odp, const struct hmm_range *range)
 		return err;
 
 	mutex_lock(&odp->lock);
-	if (mmu_interval_read_retry(&odp->notifier, range->notifier_seq))
+	if (mmu_interval_read_retry(range->notifier, range->notifier_seq))
 		err = -EBUSY;
 	for (i = 0; i < count && !err; i++) {
 		unsigned long pfn = range->hmm_pfns[i];
@@ -116,35 +129,55 @@ static int remember(struct rxe_odp *odp, const struct hmm_range *range)
 	return err;
 }
 
-/* Fetch the pages of one batch, from @start towards @end. */
-static int fetch(struct rxe_odp *odp, unsigned long start, unsigned long end,
+/* With a watch of its own, so that only a change to these pages spoils it. */
+static int try_fetch(struct rxe_odp *odp, struct mm_struct *mm, struct hmm_range *range)
+{
+	struct watch watch;
+	int err = start_watch(&watch, odp, mm, range->start, range->end);
+
+	if (err)
+		return err;
+	range->notifier = &watch.notifier;
+	range->notifier_seq = mmu_interval_read_begin(range->notifier);
+	mmap_read_lock(mm);
+	err = hmm_range_fault(range);
+	mmap_read_unlock(mm);
+	if (!err)
+		err = remember(odp, range);
+	mmu_interval_notifier_remove(&watch.notifier);
+	return err;
+}
+
+/*
+ * Fetch some pages from *@start towards @end, and step past them. While the
+ * pages keep changing it takes ever fewer, which have a better chance.
+ */
+static int fetch(struct rxe_odp *odp, unsigned long *start, unsigned long end,
 		 unsigned long flags)
 {
 	unsigned long deadline = jiffies + msecs_to_jiffies(HMM_RANGE_DEFAULT_TIMEOUT);
-	struct mm_struct *mm = odp->notifier.mm;
+	struct mm_struct *mm = odp->whole.notifier.mm;
 	unsigned long pfns[BATCH_PAGES];
 	struct hmm_range range = {
-		.notifier = &odp->notifier,
-		.start = start & PAGE_MASK,
+		.start = *start & PAGE_MASK,
 		.hmm_pfns = pfns,
 		.default_flags = flags,
 	};
+	unsigned long bytes = min(end - range.start, BATCH_PAGES * PAGE_SIZE);
 	int err;
 
-	range.end = range.start + PAGE_ALIGN(min(end - range.start,
-						 BATCH_PAGES * PAGE_SIZE));
 	if (!mmget_not_zero(mm))
 		return -EFAULT;
 	do {
-		range.notifier_seq = mmu_interval_read_begin(&odp->notifier);
-		mmap_read_lock(mm);
-		err = hmm_range_fault(&range);
-		mmap_read_unlock(mm);
-		if (!err)
-			err = remember(odp, &range);
+		range.end = range.start + PAGE_ALIGN(bytes);
+		err = try_fetch(odp, mm, &range);
+		bytes = DIV_ROUND_UP(bytes, 2);
+		cond_resched();
 	} while (err == -EBUSY && time_before(jiffies, deadline));
 	/* The last mmput() may close the device, which waits for this call. */
 	mmput_async(mm);
+	if (!err)
+		*start = range.end;
 	return err;
 }
 
@@ -189,14 +222,15 @@ int rxe_odp_resolve(struct rxe_dev *dev, const struct rxe_fault *fault)
 {
 	unsigned long flags = HMM_PFN_REQ_FAULT | (fault->write ? HMM_PFN_REQ_WRITE : 0);
 	struct rxe_odp *odp = get_odp(dev, fault->key, NULL, NULL, 0);
+	unsigned long start = fault->address;
 	int err;
 
 	if (IS_ERR(odp))
 		return 0;	/* the copy will find the key gone */
 	rxe_count(&dev->port.shared, RXE_CNT_PAGE_FAULTS);
-	err = fetch(odp, fault->address, fault->end, flags);
+	err = fetch(odp, &start, fault->end, flags);
 	if (err)
-		err = fetch(odp, fault->address, fault->address + 1, flags);
+		err = fetch(odp, &start, start + 1, flags);
 	put_odp(odp);
 	return err == -EBUSY ? 0 : err;
 }
@@ -238,9 +272,8 @@ int rxe_odp_attach(struct rxe_mr *mr, u64 start, u64 length)
 	refcount_set(&odp->users, 1);
 	init_completion(&odp->unused);
 
-	err = mmu_interval_notifier_insert(&odp->notifier, current->mm, start & PAGE_MASK,
-					   PAGE_ALIGN(start + length) - (start & PAGE_MASK),
-					   &notifier_ops);
+	err = start_watch(&odp->whole, odp, current->mm, start & PAGE_MASK,
+			  PAGE_ALIGN(start + length));
 	if (err) {
 		kfree(odp);
 		return err;
@@ -260,7 +293,7 @@ void rxe_odp_detach(struct rxe_mr *mr)
 	mutex_lock(&odp->lock);
 	forget(odp, 0, ULONG_MAX, true);
 	mutex_unlock(&odp->lock);
-	mmu_interval_notifier_remove(&odp->notifier);
+	mmu_interval_notifier_remove(&odp->whole.notifier);
 	xa_destroy(&odp->pages);
 	mutex_destroy(&odp->lock);
 	kfree(odp);
@@ -277,11 +310,8 @@ static int prefetch_sge(struct ib_pd *pd, const struct ib_sge *sge, unsigned lon
 		return PTR_ERR(odp);
 	start = odp->mr->first_byte + (sge->addr - odp->mr->key.iova);
 	end = start + sge->length;
-	while (start < end && !err) {
-		err = fatal_signal_pending(current) ? -EINTR : fetch(odp, start, end, flags);
-		start = (start & PAGE_MASK) + BATCH_PAGES * PAGE_SIZE;
-		cond_resched();
-	}
+	while (start < end && !err)
+		err = fatal_signal_pending(current) ? -EINTR : fetch(odp, &start, end, flags);
 	put_odp(odp);
 	return err;
 }
