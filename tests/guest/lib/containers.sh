@@ -56,6 +56,12 @@ build_switch() {
 	done
 }
 
+# ib_core's neighbour solicitations need this address to be there, and checked.
+# That can take longer than rdma_cm's programs wait for an answer.
+has_link_local() {
+	[[ $(ip -n "c$1" -6 address show dev "$2" scope link -tentative) ]]
+}
+
 # set_addresses N NETDEV: IPv4 alone if IPV4_ONLY is set.
 set_addresses() {
 	ip -n "c$1" -batch - <<-END
@@ -63,6 +69,7 @@ set_addresses() {
 		address add 10.1.0.$1/24 dev $2
 		$([[ -v IPV4_ONLY ]] || echo "address add fd01::$1/64 dev $2 nodad")
 	END
+	[[ -v IPV4_ONLY ]] || wait_for has_link_local "$1" "$2"
 }
 
 await_gids() {

@@ -102,7 +102,6 @@ build_veth() {
 		echo 1 >"/proc/sys/net/ipv4/conf/$end/accept_local"
 		echo 0 >"/proc/sys/net/ipv4/conf/$end/rp_filter"
 		echo 1 >"/proc/sys/net/ipv4/conf/$end/arp_ignore"
-		echo 0 >"/proc/sys/net/ipv6/conf/$end/accept_dad"
 	done
 	ip -batch - <<-END
 		address add 10.1.0.1/24 dev veth1
