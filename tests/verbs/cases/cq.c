@@ -223,3 +223,24 @@ TEST(cq_ex_reports_the_standard_fields)
 		model_copy(p.b->buf, i * 100, p.a->buf, i * 100, i);
 	}
 }
+
+/* Older providers step past the producer at the end of such a poll. */
+TEST(cq_ex_that_was_full_and_is_polled_dry_does_not_overflow)
+{
+	struct ibv_cq_init_attr_ex init = { .cqe = 3 };
+	struct ibv_cq_ex *cq = MUST(ibv_create_cq_ex(dev_b.ctx, &init));
+	struct pair p = pair_of(CONF(), CONF(.rcq = ibv_cq_ex_to_cq(cq)));
+	struct ibv_poll_cq_attr attr = {};
+	int polled = 1;
+
+	produce(p, 0, cq->cqe);
+	OK(ibv_start_poll(cq, &attr));
+	while (!ibv_next_poll(cq))
+		polled++;
+	ibv_end_poll(cq);
+	CHECK_EQ(polled, cq->cqe);
+
+	produce(p, 100, 101);
+	expect_no_event(&dev_b, IBV_EVENT_CQ_ERR);
+	consume(p.b->rcq, 100, 101);
+}

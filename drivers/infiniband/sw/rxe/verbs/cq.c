@@ -57,20 +57,17 @@ static void write_kernel(struct ib_wc *slot, struct ib_qp *ibqp,
 
 /*
  * The entries that wait. Before rdma-core 55, ibv_end_poll() on an emptied CQ
- * steps one past the producer. A CQ that is really full was seen with the same
- * consumer at the last push, so the two can be told apart.
+ * steps one past the producer. That looks like a full ring, which it cannot be:
+ * a CQ holds one entry fewer than its ring could.
  */
 static u32 occupancy(struct rxe_cq *cq)
 {
-	u32 consumer = rxe_ring_consumer(&cq->ring);
-	u32 count = (cq->ring.index - consumer) & cq->ring.mask;
+	u32 count = (cq->ring.index - rxe_ring_consumer(&cq->ring)) & cq->ring.mask;
 
-	if (unlikely(count == cq->ring.mask && consumer != cq->seen_consumer)) {
-		cq->ring.index++;
-		count = 0;
-	}
-	cq->seen_consumer = consumer;
-	return count;
+	if (likely(count != cq->ring.mask))
+		return count;
+	cq->ring.index++;
+	return 0;
 }
 
 static void run_handler(struct work_struct *work)
@@ -170,7 +167,7 @@ static struct rxe_queue *create_ring(struct rxe_ring *ring, int entries,
 
 	if (entries < 1 || entries > RXE_MAX_CQE)
 		return ERR_PTR(-EINVAL);
-	queue = rxe_queue_create(ring, entries,
+	queue = rxe_queue_create(ring, entries + 1,
 				 udata ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc),
 				 udata, &response.mi);
 	if (IS_ERR(queue) || !udata)
@@ -187,7 +184,7 @@ static struct rxe_queue *create_ring(struct rxe_ring *ring, int entries,
 
 static int capacity(const struct rxe_ring *ring)
 {
-	return min_t(u32, ring->mask, RXE_MAX_CQE);
+	return min_t(u32, ring->mask - 1, RXE_MAX_CQE);
 }
 
 static void deliver_event(struct rxe_events *events, enum ib_event_type type)
@@ -240,7 +237,6 @@ static int move_entries(struct rxe_cq *cq, struct rxe_move *move, struct rxe_que
 	count = occupancy(cq);
 	err = rxe_ring_move(move, &cq->ring, cq->ring.index - count, count);
 	if (!err) {
-		cq->seen_consumer = (cq->ring.index - count) & cq->ring.mask;
 		cq->ibcq.cqe = capacity(&cq->ring);
 		swap(*queue, cq->queue);
 	}
@@ -260,7 +256,7 @@ static int resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
 	do {
 		cond_resched();
 		err = move_entries(to_rxe_cq(ibcq), &move, &queue);
-	} while (err == -EAGAIN && !fatal_signal_pending(current));
+	} while (err == -EAGAIN);
 	rxe_queue_destroy(queue);
 	return err;
 }

@@ -12,7 +12,6 @@ struct rxe_cq {
 	spinlock_t lock;		/* producers, with bottom halves off */
 	spinlock_t poll_lock;		/* a kernel consumer, from any context */
 	struct rxe_ring ring;		/* replaced under both spinlocks */
-	u32 seen_consumer;		/* under lock */
 	bool overflowed;		/* under lock */
 	bool user;
 	atomic_t armed;			/* IB_CQ_SOLICITED, IB_CQ_NEXT_COMP */

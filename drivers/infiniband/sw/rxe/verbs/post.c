@@ -13,8 +13,9 @@ static_assert(sizeof(struct ib_sge) == sizeof(struct rxe_sge));
 static void *free_slot(const struct rxe_ring *ring)
 {
 	u32 producer = rxe_ring_producer(ring);
+	u32 waiting = (producer - rxe_ring_consumer(ring)) & ring->mask;
 
-	if (((producer + 1) & ring->mask) == rxe_ring_consumer(ring))
+	if (waiting >= min_t(u32, ring->mask, RXE_MAX_WR))
 		return NULL;
 	return rxe_ring_slot(ring, producer);
 }

@@ -3,6 +3,8 @@
 #include "queue.h"
 
 #define MOVE_BYTES	(256 << 10)
+/* A program that keeps refilling or rewriting its ring must not keep us here. */
+#define MOVE_LAPS	4
 
 static void free_queue(struct rxe_queue *queue)
 {
@@ -90,9 +92,10 @@ int rxe_ring_move(struct rxe_move *move, struct rxe_ring *ring, u32 first, u32 c
 
 	if (count > move->entries)
 		return -EINVAL;
-	if (!move->started || move->copied - first > count)
+	if (move->passes > MOVE_LAPS * (ring->mask / left + 1))
+		return -EBUSY;
+	if (!move->passes++ || move->copied - first > count)
 		move->copied = first;
-	move->started = true;
 
 	for (; move->copied != first + count; move->copied++) {
 		if (!left--)

@@ -23,7 +23,7 @@ struct rxe_move {
 	struct rxe_ring ring;
 	u32 entries;	/* that may be waiting */
 	u32 copied;	/* the first index that is not in the new ring */
-	bool started;
+	u32 passes;
 };
 
 int rxe_ring_move(struct rxe_move *move, struct rxe_ring *ring, u32 first, u32 count);

@@ -143,7 +143,7 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 	do {
 		cond_resched();
 		err = change(srq, mask & IB_SRQ_LIMIT ? &attr->srq_limit : NULL, &move, &queue);
-	} while (err == -EAGAIN && !fatal_signal_pending(current));
+	} while (err == -EAGAIN);
 	rxe_queue_destroy(queue);
 	return err;
 }
