@@ -54,6 +54,14 @@ wire_loopback_sends_packets() {
 	expect "bytes sent by netdevs" "${grew[netdev_bytes]}" -ge "$BYTES"
 }
 
+# An skb may be refused after part of it has left, and is then sent again.
+uc_messages_do_not_share_an_skb() {
+	fixture veth
+	note_counters
+	run_perftest ib_send_bw 64 320 -c UC -l 32
+	expect_growth "$CLIENT_DEV" sent_skbs -ge 320
+}
+
 receive_hook_gets_gso_skbs_whole() {
 	only_ours "sends one packet an skb"
 	fixture "$1"
@@ -119,3 +127,4 @@ check a_stream_is_received_beside_its_sender
 check small_unsignaled_messages_share_skbs
 check signaled_messages_are_never_held
 check awaited_messages_are_seldom_held
+check uc_messages_do_not_share_an_skb

@@ -67,3 +67,19 @@ TEST_LINKS(an_atomic_runs_once_whichever_page_is_missing)
 		EQUAL(*word(b_mem, 0), 43);
 	}
 }
+
+TEST_LINKS(a_datagram_does_not_wait_for_its_receivers_page)
+{
+	pair(RXE_UD);
+	region_page_out(b_mem, 0, 1);
+	post_recv(0, 100);
+	post(IB_WR_SEND, 0, 0, 50);
+	qp_doorbell(a);
+	SENT(IB_WC_SUCCESS);
+	settle();
+	EQUAL(counter(b, RXE_CNT_DROP_PAGE_FAULT), 1);
+
+	post(IB_WR_SEND, 0, 0, 60);
+	settle();
+	EQUAL(RECEIVED(IB_WC_SUCCESS)->length, RXE_GRH_BYTES + 60);
+}

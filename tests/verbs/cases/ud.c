@@ -327,3 +327,23 @@ TEST(ud_near_and_far_destinations_each_get_one_copy)
 	}
 	expect_no_wc(to[1]->rcq);
 }
+
+TEST(ud_sends_behind_a_failure_are_all_flushed)
+{
+	enum { BEHIND = 3000 };
+	struct pair p = pair_of(UD(.depth = BEHIND + 1), UD());
+	struct wr bad = pair_wr(p, IBV_WR_SEND, 0, 100), wr = pair_wr(p, IBV_WR_SEND, 0, 100);
+	int i;
+
+	end_set_state(p.a, IBV_QPS_SQD);
+	bad.sge[0].lkey ^= 1;
+	post(p.a, &bad);
+	for (i = 0; i < BEHIND; i++)
+		post(p.a, &wr);
+	end_set_state(p.a, IBV_QPS_RTS);
+	expect_wc(p.a->scq, bad.id, IBV_WC_LOC_PROT_ERR);
+	end_set_state(p.a, IBV_QPS_RTS);
+	for (i = 0; i < BEHIND; i++)
+		expect_wc(p.a->scq, wr.id, IBV_WC_WR_FLUSH_ERR);
+	send_one(p, 100);
+}

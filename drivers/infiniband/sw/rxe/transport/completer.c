@@ -2,7 +2,7 @@
 /* Takes in the peer's answers, and completes send queue entries in order. */
 #include "internal.h"
 
-/* The oldest entry that has been started, if any. */
+/* The oldest entry that has been started, if any. Its status may be bad. */
 struct rxe_send *rxe_head(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
@@ -188,8 +188,9 @@ static bool take_responses(struct rxe_conn *conn, const struct rxe_burst *burst)
 
 	if (!wqe)
 		return true;
-	if (index >= wqe->packets || !answers(conn, wqe, index, burst)) {
-		rxe_fail_entry(conn, req->ring.index, IB_WC_BAD_RESP_ERR);
+	if (wqe->status != IB_WC_SUCCESS || index >= wqe->packets ||
+	    !answers(conn, wqe, index, burst)) {
+		rxe_fail_entry(conn, req->ring.index, wqe->status ?: IB_WC_BAD_RESP_ERR);
 		return true;
 	}
 

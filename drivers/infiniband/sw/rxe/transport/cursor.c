@@ -112,9 +112,10 @@ copy_span(struct rxe_side *side, struct end *to, struct end *from, u32 *length)
 		err = end_map(side, from, min(*length, end_room(from)));
 		if (unlikely(err))
 			return map_failure(err, RXE_MEM_BAD_SOURCE);
-		err = end_map(side, to, min(*length, end_room(to)));
+		err = end_map(to->cursor->pager ?: side, to, min(*length, end_room(to)));
 		if (unlikely(err))
-			return map_failure(err, RXE_MEM_BAD_TARGET);
+			return err == -EAGAIN && to->cursor->pager ? RXE_MEM_ABSENT :
+			       map_failure(err, RXE_MEM_BAD_TARGET);
 
 		piece = min(to->mapped, from->mapped);
 		*length -= piece;

@@ -17,11 +17,13 @@ struct rxe_cursor {
 	const struct rxe_sge *sge;
 	u32 offset;			/* from the start of *sge; may pass it */
 	u32 access;			/* IB_ACCESS_* that each key must grant */
+	struct rxe_side *pager;		/* if set, the copy waits for no page here */
 };
 
 enum rxe_mem_result {
 	RXE_MEM_OK,
 	RXE_MEM_WAIT,		/* a page is on its way; the side will be run */
+	RXE_MEM_ABSENT,		/* likewise, but for the target's pager */
 	RXE_MEM_BAD_SOURCE,
 	RXE_MEM_BAD_TARGET,
 	RXE_MEM_MISALIGNED,

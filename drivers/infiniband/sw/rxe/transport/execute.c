@@ -110,6 +110,8 @@ static enum rxe_verdict scatter(struct rxe_conn *conn, struct rxe_burst *burst,
 		.sge = recv->sge,
 		.offset = offset,
 		.access = IB_ACCESS_LOCAL_WRITE,
+		/* A datagram's sender has other destinations, and must not wait. */
+		.pager = conn->service == RXE_UD ? &conn->resp.side : NULL,
 	};
 	enum rxe_mem_result result;
 
@@ -119,6 +121,10 @@ static enum rxe_verdict scatter(struct rxe_conn *conn, struct rxe_burst *burst,
 		return refuse_recv(conn, burst, RXE_NAK_INVALID, IB_WC_LOC_LEN_ERR);
 
 	result = rxe_copy(runner(conn, burst), &to, &from, length);
+	if (result == RXE_MEM_ABSENT) {
+		rxe_count(conn->shared, RXE_CNT_DROP_PAGE_FAULT);
+		return RXE_LOST;
+	}
 	if (result == RXE_MEM_BAD_TARGET)
 		return refuse_recv(conn, burst, RXE_NAK_OPERATION, IB_WC_LOC_PROT_ERR);
 	return judge(burst, result, RXE_MEM_BAD_TARGET);

@@ -249,7 +249,11 @@ static u32 send_reliable(struct rxe_conn *conn, const struct rxe_send *wqe,
 	return sent == count ? max_t(u32, burst.length, RXE_MIN_COST) : 0;
 }
 
-/* UC and UD entries complete when their packets have left this host. */
+/*
+ * UC and UD entries complete when their packets have left this host. Each
+ * message travels apart: part of what the link refuses may have left, and a
+ * whole message among that would arrive twice.
+ */
 static u32 send_unreliable(struct rxe_conn *conn, const struct rxe_send *wqe,
 			   u32 index, u32 count)
 {
@@ -258,8 +262,6 @@ static u32 send_unreliable(struct rxe_conn *conn, const struct rxe_send *wqe,
 	u32 sent;
 
 	describe(conn, wqe, req->next, index, count, &burst);
-	if (conn->service == RXE_UC && more_entries(req))
-		burst.flags |= RXE_MORE;
 	sent = transmit(conn, req->cur_index, &burst, count);
 	req->next = psn_add(req->next, sent);
 	return sent == count ? max_t(u32, burst.length, RXE_MIN_COST) : 0;
@@ -275,6 +277,10 @@ static void send_repair(struct rxe_conn *conn)
 
 	if (!wqe)
 		return;
+	if (wqe->status != IB_WC_SUCCESS) {
+		rxe_retire(conn);
+		return;
+	}
 	index = psn_since(req->oldest, req->head_psn);
 	if (index >= wqe->packets)
 		return;

@@ -83,6 +83,13 @@ struct rxe_fault {
 	unsigned long end;	/* how far ahead it is worth fetching */
 };
 
+/* A failure that nothing has asked about again says nothing of later accesses. */
+static inline void rxe_fault_forget(struct rxe_fault *fault)
+{
+	if (fault->state == RXE_FAULT_FAILED)
+		fault->state = RXE_FAULT_NONE;
+}
+
 static inline struct rxe_mr *to_rxe_mr(struct ib_mr *ibmr)
 {
 	return container_of(ibmr, struct rxe_mr, ibmr);

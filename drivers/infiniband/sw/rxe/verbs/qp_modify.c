@@ -169,6 +169,9 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		return err;
 
 	rxe_doorbell_release(qp);
+	/* What was posted behind a failed send is flushed, and never sent. */
+	if (rxe_conn_state(&qp->conn) == IB_QPS_SQE)
+		rxe_task_finish(&qp->requester);
 	rxe_qp_lock(qp);
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->conn.state;
 	err = check_transition(qp, attr, mask, next);
@@ -180,6 +183,10 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		keep_attributes(&handle->attr, attr, mask);
 		apply(qp, &handle->attr, attr, mask, &new);
 		rxe_conn_set_state(&qp->conn, next);
+		if (next == IB_QPS_RESET) {
+			rxe_fault_forget(&qp->requester.fault);
+			rxe_fault_forget(&qp->responder.fault);
+		}
 	}
 	rxe_qp_unlock(qp);
 	kfree(new.replies);

@@ -180,14 +180,13 @@ static void bulk_work(struct work_struct *work)
 	rxe_task_drive(container_of(work, struct rxe_task, bulk));
 }
 
+/* Any number of timers may be due at once, and only the workqueue takes breaks. */
 static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 {
 	struct rxe_task *task = container_of(timer, struct rxe_task, timer);
 
-	lock_task(task);
-	task->armed_for = 0;
-	rxe_task_follow_up(task);
-	unlock_task(task);
+	WRITE_ONCE(task->armed_for, 0);
+	queue_work(rxe_bh_wq, &task->soon);
 	return HRTIMER_NORESTART;
 }
 
@@ -269,10 +268,12 @@ void rxe_env_wake(struct rxe_side *side)
 void rxe_env_wake_at(struct rxe_side *side, u64 when)
 {
 	struct rxe_task *task = task_of(side);
+	u64 armed_for = READ_ONCE(task->armed_for);
 
-	if (task->armed_for && task->armed_for <= when)
+	/* If the timer clears it just now, a run follows, and asks again. */
+	if (armed_for && armed_for <= when)
 		return;
-	task->armed_for = when;
+	WRITE_ONCE(task->armed_for, when);
 	hrtimer_start(&task->timer, ns_to_ktime(when), HRTIMER_MODE_ABS_SOFT);
 }
 
@@ -301,7 +302,9 @@ static noinline enum rxe_verdict send_datagram(struct rxe_task *task,
 			return RXE_WAIT;
 		}
 		verdict = rxe_local_send(&dev->port, path, task->side, burst);
+		/* What is sent on lo comes back, and would be delivered again. */
 		if (path->local || verdict >= RXE_WAIT ||
+		    (dev->port.ndev->flags & IFF_LOOPBACK) ||
 		    path->ipv4 != ipv6_addr_v4mapped(&path->source))
 			return verdict;
 	}
