@@ -144,7 +144,18 @@ link_on_lo_carries_traffic() {
 		"${command[@]}" ${version:+"$version"} &
 		"${command[@]}" ${version:+"$version"} 127.0.0.1
 		wait $!
+		build/tests/verbs/verbs-test -d rxe0 ${version:+"$version"} 'ud_multicast_*'
 	done
+}
+
+netdev_without_a_speed_does_not_fill_the_log() {
+	scratch_fixture local
+	modprobe macvlan || skip "this kernel has no macvlan"
+	ip link add upper0 up link net0 type macvlan
+	add_device rxe1 upper0
+	mark_kernel_log
+	ibv_devinfo -d rxe1
+	expect_failure kernel_logged '*speed is unknown*'
 }
 
 device_works_with_ipv6_disabled_by_sysctl() {
@@ -187,4 +198,5 @@ check device_works_with_ipv6_disabled_by_sysctl
 check containers_talk_in_exclusive_mode
 check link_on_lo_carries_traffic loopback=wire
 check link_on_lo_carries_traffic
+check netdev_without_a_speed_does_not_fill_the_log
 leave_containers

@@ -89,7 +89,10 @@ struct dst_entry *rxe_route_get(struct rxe_route *route, const struct rxe_port *
 	rxe_route_clear(route);
 	if (!address)
 		return NULL;
+	/* It may have moved since it was found. */
 	net = dev_net(address->ndev);
+	if (!net_eq(net, path->net))
+		return NULL;
 	route->path = *path;
 	route->cookie = 0;
 	route->dst = path->ipv4 ? find_ipv4(net, path, source_port) :

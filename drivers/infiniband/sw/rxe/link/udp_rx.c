@@ -242,6 +242,16 @@ static const struct rxe_address *find_address(const struct rxe_path *path)
 	return rxe_address_find(NULL, path->net, path->ifindex, &path->dest);
 }
 
+/* For an skb that is for no GID: a device on its netdev counts it. */
+static noinline void count_stray(const struct net *net, int ifindex,
+				 enum rxe_counter reason)
+{
+	const struct rxe_address *address = rxe_address_of_netdev(net, ifindex);
+
+	if (address)
+		rxe_count(&address->port->shared, reason);
+}
+
 /* Consumes an skb that a hook has taken. Under RCU, with bottom halves off. */
 void rxe_udp_receive(struct sk_buff *skb, bool queued)
 {
@@ -252,6 +262,7 @@ void rxe_udp_receive(struct sk_buff *skb, bool queued)
 	find_path(skb, &rx->path);
 	address = find_address(path);
 	if (!address) {
+		count_stray(path->net, path->ifindex, RXE_CNT_DROP_ADDRESS);
 		kfree_skb(skb);
 		return;
 	}
@@ -334,10 +345,7 @@ unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
 	if (ipv6_hdr(skb)->nexthdr != IPPROTO_UDP ||
 	    !is_roce(skb, sizeof(struct ipv6hdr)))
 		return NF_ACCEPT;
-	/* A v4-mapped address would pass for that IPv4 peer. */
-	if (ipv6_addr_v4mapped(&ipv6_hdr(skb)->saddr) ||
-	    ipv6_addr_v4mapped(&ipv6_hdr(skb)->daddr) ||
-	    !xfrm6_policy_check(NULL, XFRM_POLICY_IN, skb))
+	if (!xfrm6_policy_check(NULL, XFRM_POLICY_IN, skb))
 		return NF_DROP;
 
 	arrival = (struct arrival){
@@ -345,6 +353,12 @@ unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
 		.ifindex = inet6_sdif(skb) ?: inet6_iif(skb),
 		.ip_bytes = sizeof(struct ipv6hdr),
 	};
+	/* A v4-mapped address would pass for that IPv4 peer. */
+	if (ipv6_addr_v4mapped(&ipv6_hdr(skb)->saddr) ||
+	    ipv6_addr_v4mapped(&ipv6_hdr(skb)->daddr)) {
+		count_stray(arrival.net, arrival.ifindex, RXE_CNT_DROP_ADDRESS);
+		return NF_DROP;
+	}
 	return take(skb, arrival, ipv6_addr_hash(&ipv6_hdr(skb)->daddr));
 }
 #endif

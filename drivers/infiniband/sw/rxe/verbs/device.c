@@ -86,6 +86,17 @@ static bool is_active(const struct net_device *ndev)
 	return netif_running(ndev) && netif_carrier_ok(ndev);
 }
 
+static bool has_speed(struct net_device *ndev)
+{
+	struct ethtool_link_ksettings settings;
+	int err;
+
+	rtnl_lock();
+	err = __ethtool_get_link_ksettings(ndev, &settings);
+	rtnl_unlock();
+	return !err && settings.base.speed != (u32)SPEED_UNKNOWN;
+}
+
 static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 {
 	struct rxe_dev *dev = to_rxe_dev(ibdev);
@@ -110,7 +121,7 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 	/* For a netdev without a speed, ib_core would log a line at each query. */
 	attr->active_speed = IB_SPEED_SDR;
 	attr->active_width = IB_WIDTH_1X;
-	if (!ndev->ethtool_ops || !ndev->ethtool_ops->get_link_ksettings)
+	if (!has_speed(ndev))
 		return 0;
 	return ib_get_eth_speed(ibdev, port, &attr->active_speed, &attr->active_width);
 }

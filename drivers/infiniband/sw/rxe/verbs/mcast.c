@@ -11,7 +11,9 @@ struct membership {
 	struct hlist_node node;
 	struct in6_addr group;
 	struct rxe_qp *qp;
-	bool joined;	/* the netdev is in the IP group on its account */
+	/* Held: the netdev's IP state that is in the group on its account, if any. */
+	struct in_device *ipv4;
+	struct inet6_dev *ipv6;
 	struct rcu_head rcu;
 };
 
@@ -20,6 +22,7 @@ enum rxe_verdict rxe_mcast_arrive(struct rxe_dev *dev, const struct rxe_path *pa
 {
 	enum rxe_verdict verdict = RXE_LOST;
 	struct membership *member;
+	bool wanted = false;
 
 	hash_for_each_possible_rcu(dev->memberships, member, node,
 				   ipv6_addr_hash(&path->dest)) {
@@ -27,6 +30,7 @@ enum rxe_verdict rxe_mcast_arrive(struct rxe_dev *dev, const struct rxe_path *pa
 
 		if (!ipv6_addr_equal(&member->group, &path->dest))
 			continue;
+		wanted = true;
 		/* Once one member has it, it must not be sent again. */
 		one = rxe_qp_arrive(member->qp, path, burst);
 		if (verdict != RXE_DONE)
@@ -34,32 +38,63 @@ enum rxe_verdict rxe_mcast_arrive(struct rxe_dev *dev, const struct rxe_path *pa
 		if (verdict >= RXE_WAIT && burst->sender)
 			break;
 	}
+	if (!wanted && !burst->sender)
+		rxe_count(&dev->port.shared, RXE_CNT_DROP_NO_QP);
 	return verdict;
+}
+
+static int join_ipv4(struct net_device *ndev, struct membership *member)
+{
+	struct in_device *in_dev = __in_dev_get_rtnl(ndev);
+	__be32 group = member->group.s6_addr32[3];
+	const struct ip_mc_list *entry;
+
+	if (!in_dev)
+		return 0;
+	/* It does not say whether it had the memory. */
+	ip_mc_inc_group(in_dev, group);
+	entry = rtnl_dereference(in_dev->mc_list);
+	while (entry && entry->multiaddr != group)
+		entry = rtnl_dereference(entry->next_rcu);
+	if (!entry)
+		return -ENOMEM;
+	member->ipv4 = in_dev_get(ndev);
+	return 0;
 }
 
 /*
  * Packets reach us through the IP stack, so the netdev must be in the group.
  * Where it lacks that family, the group has only this device's own senders.
  */
-static int set_joined(struct net_device *ndev, struct membership *member, bool join)
+static int join_ip(struct net_device *ndev, struct membership *member)
 {
-	const struct in6_addr *group = &member->group;
-	struct in_device *in_dev;
 	int err = 0;
 
 	rtnl_lock();
-	in_dev = __in_dev_get_rtnl(ndev);
-	if (!ipv6_addr_v4mapped(group) && IS_ENABLED(CONFIG_IPV6))
-		err = join ? ipv6_dev_mc_inc(ndev, group) : ipv6_dev_mc_dec(ndev, group);
-	else if (!ipv6_addr_v4mapped(group) || !in_dev)
-		err = -EAFNOSUPPORT;
-	else if (join)
-		ip_mc_inc_group(in_dev, group->s6_addr32[3]);
-	else
-		ip_mc_dec_group(in_dev, group->s6_addr32[3]);
+	if (ipv6_addr_v4mapped(&member->group)) {
+		err = join_ipv4(ndev, member);
+	} else if (IS_ENABLED(CONFIG_IPV6)) {
+		err = ipv6_dev_mc_inc(ndev, &member->group);
+		member->ipv6 = err ? NULL : in6_dev_get(ndev);
+	}
 	rtnl_unlock();
-	member->joined = join && !err;
 	return err == -ENOMEM ? err : 0;
+}
+
+/* A netdev that has been moved has new IP state, whose groups are others'. */
+static void leave_ip(struct net_device *ndev, struct membership *member)
+{
+	rtnl_lock();
+	if (member->ipv4) {
+		if (member->ipv4 == __in_dev_get_rtnl(ndev))
+			ip_mc_dec_group(member->ipv4, member->group.s6_addr32[3]);
+		in_dev_put(member->ipv4);
+	} else if (IS_ENABLED(CONFIG_IPV6) && member->ipv6) {
+		if (member->ipv6 == __in6_dev_get(ndev))
+			ipv6_dev_mc_dec(ndev, &member->group);
+		in6_dev_put(member->ipv6);
+	}
+	rtnl_unlock();
 }
 
 static struct membership *find(struct rxe_qp *qp, const struct in6_addr *group)
@@ -88,7 +123,7 @@ static int join(struct rxe_qp *qp, const struct in6_addr *group)
 		return -ENOMEM;
 	member->group = *group;
 	member->qp = qp;
-	err = set_joined(dev->port.ndev, member, true);
+	err = join_ip(dev->port.ndev, member);
 	if (err) {
 		kfree(member);
 		return err;
@@ -130,8 +165,7 @@ static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	if (!member)
 		return -EINVAL;
 
-	if (member->joined)
-		set_joined(dev->port.ndev, member, false);
+	leave_ip(dev->port.ndev, member);
 	kfree_rcu(member, rcu);
 	return 0;
 }
