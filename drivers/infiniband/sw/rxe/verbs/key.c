@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds keys, checks them, and turns their addresses into ours. */
+#include <linux/hash.h>
 #include <linux/libnvdimm.h>
 #include <linux/random.h>
 #include <linux/rhashtable.h>
@@ -7,10 +8,10 @@
 
 #define PAGING	IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING)
 
-/* Indices are random, and nobody outside chooses them. */
+/* Indices are random, but a program can keep those that look alike. */
 static u32 hash_index(const void *index, u32 length, u32 seed)
 {
-	return *(const u32 *)index ^ seed;
+	return hash_64(*(const u32 *)index ^ seed, 32);
 }
 
 static int compare_index(struct rhashtable_compare_arg *arg, const void *key)

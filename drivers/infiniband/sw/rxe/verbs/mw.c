@@ -60,6 +60,20 @@ static bool window_allows(const struct rxe_key *key, const struct rxe_keyspace *
 	return request->length && !READ_ONCE(key->valid);
 }
 
+/* New copies must keep off, or the lock might never be had for writing. */
+static bool shut_for_binding(struct rxe_key *key, const struct rxe_keyspace *keys,
+			     const struct rxe_key_request *request)
+{
+	bool allowed;
+
+	read_lock(&key->lock);
+	allowed = window_allows(key, keys, request);
+	if (allowed)
+		WRITE_ONCE(key->valid, false);
+	read_unlock(&key->lock);
+	return allowed;
+}
+
 /* A type 1 window is unbound by binding it to nothing. */
 bool rxe_window_bind(const struct rxe_keyspace *keys,
 		     const struct rxe_key_request *request)
@@ -79,6 +93,10 @@ bool rxe_window_bind(const struct rxe_keyspace *keys,
 			return false;
 	}
 
+	allowed = shut_for_binding(key, keys, request);
+	if (!allowed)
+		goto out;
+
 	write_lock(&key->lock);
 	allowed = window_allows(key, keys, request);
 	if (allowed) {
@@ -94,7 +112,7 @@ bool rxe_window_bind(const struct rxe_keyspace *keys,
 		WRITE_ONCE(key->valid, !!mr);
 	}
 	write_unlock(&key->lock);
-
+out:
 	if (!allowed && mr)
 		atomic_dec(&mr->windows);
 	return allowed;

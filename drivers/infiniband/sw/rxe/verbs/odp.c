@@ -5,6 +5,7 @@
  * is fetched by a worker, and the copy is tried again.
  */
 #include <linux/hmm.h>
+#include <linux/memcontrol.h>
 #include <linux/mmu_notifier.h>
 #include <linux/sched/mm.h>
 #include "key.h"
@@ -164,16 +165,22 @@ static int fetch(struct rxe_odp *odp, unsigned long *start, unsigned long end,
 		.default_flags = flags,
 	};
 	unsigned long bytes = min(end - range.start, BATCH_PAGES * PAGE_SIZE);
+	struct mem_cgroup *payer, *previous;
 	int err;
 
 	if (!mmget_not_zero(mm))
 		return -EFAULT;
+	/* For page tables and our own, which a worker would get for free. */
+	payer = get_mem_cgroup_from_mm(mm);
+	previous = set_active_memcg(payer);
 	do {
 		range.end = range.start + PAGE_ALIGN(bytes);
 		err = try_fetch(odp, mm, &range);
 		bytes = DIV_ROUND_UP(bytes, 2);
 		cond_resched();
 	} while (err == -EBUSY && time_before(jiffies, deadline));
+	set_active_memcg(previous);
+	mem_cgroup_put(payer);
 	/* The last mmput() may close the device, which waits for this call. */
 	mmput_async(mm);
 	if (!err)
