@@ -80,6 +80,7 @@ test: test-programs
 test-debug: test-programs
 	@scripts/deps kernel
 	@KDIR= KERNEL=debug scripts/build-module
+	@rm -rf build/coverage
 	@tests/run --kernel debug $(TEST_ARGS)
 
 test-providers:
