@@ -5,10 +5,16 @@ make bench       compare our driver with the distribution's, in a guest
                  (BENCH_ARGS= goes to scripts/bench/loopback)
 make bench-wire  the same between two devices over veth, and beside TCP
                  (BENCH_ARGS= goes to scripts/bench/wire)
+make bench-scale what many objects and long messages cost, and the longest softirq
 make test        run every test, in user space and in guests
                  (TEST_ARGS= goes to tests/run)
 make test-debug  run the guest tests on a kernel with KASAN, lockdep, UBSAN and
                  kmemleak, which takes some 25 CPU-minutes to build, once
+make coverage    the driver's lines that "make test-debug" has run
+make test-stress tear everything down under traffic, a thousand times each
+make soak        an hour of verified traffic and faults on the debug kernel,
+                 and ten minutes under KCSAN (SOAK_SECONDS=3600)
+make fuzz        fuzz each parser (FUZZ_SECONDS=3600)
 make test-providers
                  run Debian 13's rdma-core tests: FLUSH, ATOMIC WRITE and more
 make test-bisect rxe-bisect on 100 generated histories, and on real kernels
@@ -34,9 +40,12 @@ export HELP KDIR KERNEL DESTDIR INSTALL_MOD_PATH
 MAKEFLAGS += --no-print-directory
 
 GUEST_KERNEL = "$${KERNEL:-6.12}"
+SOAK_SECONDS ?= 3600
+FUZZ_SECONDS ?= 3600
 
 .PHONY: help module install uninstall tools install-tools shell test-programs \
-	test test-debug test-providers test-bisect bench bench-wire lint clean
+	test test-debug test-providers test-bisect test-stress coverage soak fuzz \
+	bench bench-wire bench-scale lint clean
 .NOTPARALLEL:
 
 help:
@@ -59,7 +68,7 @@ install-tools: tools
 	@$(MAKE) -C tools/bench install
 
 shell:
-	@scripts/deps build guest $(if $(filter debug,$(KERNEL)),kernel)
+	@scripts/deps build guest $(if $(filter debug kcsan,$(KERNEL)),kernel)
 	@KDIR= KERNEL=$(GUEST_KERNEL) scripts/build-module
 	@scripts/vm/run --kernel $(GUEST_KERNEL) --interactive -- \
 		sh -c 'rxe-up && rdma link; exec bash --norc'
@@ -71,6 +80,7 @@ test-programs: tools
 	@$(MAKE) -C tests/verbs O=$(CURDIR)/build/tests/verbs
 	@$(MAKE) -C tests/programs O=$(CURDIR)/build/tests/programs
 	@$(MAKE) -C tests/tools O=$(CURDIR)/build/tests/tools
+	@$(MAKE) -C tests/fuzz O=$(CURDIR)/build/tests/fuzz
 
 test: test-programs
 	@KDIR= KERNEL=6.12 scripts/build-module
@@ -82,6 +92,24 @@ test-debug: test-programs
 	@KDIR= KERNEL=debug scripts/build-module
 	@rm -rf build/coverage
 	@tests/run --kernel debug $(TEST_ARGS)
+
+coverage:
+	@scripts/deps coverage
+	@scripts/coverage
+
+test-stress: test-programs
+	@KDIR= KERNEL=6.12 scripts/build-module
+	@tests/run --append rxe_test.rounds=1000 stress removal
+
+soak: test-programs
+	@scripts/deps kernel
+	@KDIR= KERNEL=debug scripts/build-module
+	@KDIR= KERNEL=kcsan scripts/build-module
+	@tests/run -v --kernel debug --append rxe_test.seconds=$(SOAK_SECONDS) soak
+	@tests/run -v --kernel kcsan --append rxe_test.seconds=$$(($(SOAK_SECONDS) / 6)) soak
+
+fuzz: test-programs
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) tests/host/fuzz
 
 test-providers:
 	@scripts/deps build guest root
@@ -102,6 +130,10 @@ bench-wire:
 	@scripts/deps build guest bench
 	@KDIR= KERNEL=6.12 scripts/build-module
 	@scripts/bench/wire $(BENCH_ARGS)
+
+bench-scale: test-programs
+	@KDIR= KERNEL=6.12 scripts/build-module
+	@scripts/bench/scale
 
 lint:
 	@scripts/deps build guest lint

@@ -10,8 +10,10 @@ from . import cache, debian, kbuild
 from .host import VmError
 
 DEFAULT = "6.12"
-DEBUG_SERIES = "6.12"
-NAMES = (*debian.SERIES, "debug")
+# Those that are built here, each from config/NAME.config, and from what.
+CHECKING = ("debug", "kcsan")
+CHECKING_SERIES = "6.12"
+NAMES = (*debian.SERIES, *CHECKING)
 
 
 @dataclass(frozen=True)
@@ -48,22 +50,24 @@ def _installed(root: Path) -> Kernel:
     return Kernel(root, images[0].name.removeprefix("vmlinuz-"))
 
 
-def _debug() -> Path:
-    settings = kbuild.fragments("base", "tests", "debug")
-    unchecked = kbuild.unchecked("debug")
+def _checking(name: str) -> Path:
+    settings = kbuild.fragments("base", "tests", name)
+    unchecked = (["KCSAN_SANITIZE=n"] if name == "kcsan"
+                 else kbuild.unchecked(name))
 
     def fill(into: Path) -> None:
         # Kbuild records its own path, so the objects cannot move with `into`.
         # In place they also serve the next build, after an interruption or a
         # new setting, which leaves the previous kernel without its headers.
-        objects = cache.root() / "build/debug"
-        for previous in cache.root().glob("kernels/debug-*"):
+        objects = cache.root() / "build" / name
+        for previous in cache.root().glob(f"kernels/{name}-*"):
             shutil.rmtree(previous)
-        kbuild.configure(source(DEBUG_SERIES), objects, settings)
-        kbuild.build(source(DEBUG_SERIES), objects, *unchecked)
+        kbuild.configure(source(name), objects, settings)
+        kbuild.build(source(name), objects, *unchecked)
         kbuild.install(objects, into)
 
-    return cache.entry(f"kernels/debug-{cache.key(settings, unchecked)}", fill)
+    return cache.entry(f"kernels/{name}-{cache.key(settings, unchecked)}",
+                       fill)
 
 
 def _built_tree(objects: Path) -> Path:
@@ -77,8 +81,8 @@ def get(name: str) -> Kernel:
     if name in debian.SERIES:
         return _installed(cache.entry(f"kernels/{name}",
                                       partial(debian.fetch_kernel, name)))
-    if name == "debug":
-        return _installed(_debug())
+    if name in CHECKING:
+        return _installed(_checking(name))
     folder = Path(name).resolve()
     if folder.suffix == ".deb" and folder.is_file():
         key = cache.key(folder, folder.stat().st_mtime_ns)
@@ -93,6 +97,6 @@ def source(name: str) -> Path:
     """The source tree of one of NAMES."""
     if name not in NAMES:
         raise VmError(f"no source for {name}: give {', '.join(NAMES)}")
-    series = DEBUG_SERIES if name == "debug" else name
+    series = CHECKING_SERIES if name in CHECKING else name
     return cache.entry(f"source/{series}",
                        partial(debian.fetch_source, series))

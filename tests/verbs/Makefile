@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # verbs-test: the libibverbs test suite; cases/ has one file a topic.
+# verbs-stress: the same frame, with the harsher tests of stress/.
+# verbs-victim: traffic on a device that is about to be taken away.
+# verbs-scale: measures what many objects and long messages cost.
 # verbs-peer: verified random traffic between two processes or machines.
 
 O ?= $(abspath ../../build/tests/verbs)
@@ -12,15 +15,19 @@ LDLIBS := -libverbs -pthread
 
 objects = $(patsubst %.c,$(O)/%.o,$(sort $(wildcard $(1))))
 lib := $(call objects,lib/*.c)
-suite := $(call objects,*.c cases/*.c)
-peer := $(call objects,peer/*.c)
+frame := $(call objects,*.c)
+PROGRAMS := $(addprefix $(O)/verbs-,test stress victim scale peer)
 
-all: $(O)/verbs-test $(O)/verbs-peer
+all: $(PROGRAMS)
 
-$(O)/verbs-test: $(suite) $(lib)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+$(O)/verbs-test: $(frame) $(call objects,cases/*.c)
+$(O)/verbs-stress: $(frame) $(call objects,stress/*.c)
+$(O)/verbs-stress: LDLIBS += -lrdmacm -lz
+$(O)/verbs-victim: $(call objects,victim/*.c)
+$(O)/verbs-scale: $(call objects,scale/*.c)
+$(O)/verbs-peer: $(call objects,peer/*.c)
 
-$(O)/verbs-peer: $(peer) $(lib)
+$(PROGRAMS): $(lib)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(O)/%.o: %.c Makefile
@@ -28,8 +35,8 @@ $(O)/%.o: %.c Makefile
 	$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 clean:
-	$(RM) $(O)/verbs-test $(O)/verbs-peer $(foreach o,$(lib) $(suite) $(peer),$(o) $(o:.o=.d))
+	$(RM) $(PROGRAMS) $(O)/*.[od] $(O)/*/*.[od]
 
--include $(patsubst %.o,%.d,$(lib) $(suite) $(peer))
+-include $(wildcard $(O)/*.d $(O)/*/*.d)
 
 .PHONY: all clean

@@ -10,7 +10,8 @@
 #include "test.h"
 
 /* A whole test may take this many times the patience of one wait. */
-#define TEST_PATIENCE 6
+#define TEST_PATIENCE (6 * ((rounds - 1) / USUAL_ROUNDS + 1))
+#define USUAL_ROUNDS 20
 
 struct test {
 	const char *name;
@@ -21,6 +22,7 @@ struct test {
 };
 
 struct dev dev_a, dev_b;
+unsigned int rounds = USUAL_ROUNDS;
 
 static struct test *tests, **tests_tail = &tests;
 static struct ibv_device *device_a, *device_b;
@@ -141,11 +143,12 @@ static bool run_test(const struct test *test)
 
 static __noreturn void exit_with_help(FILE *out, int status)
 {
-	fputs("usage: verbs-test -d DEV [-p PEERDEV] [-6] [-t SECONDS] [-l] [[!]NAME_GLOB...]\n"
+	fputs("usage: verbs-test -d DEV [-p PEERDEV] [-6] [-t SECONDS] [-r N] [-l] [[!]NAME_GLOB...]\n"
 	      "  -d DEV      the RDMA device to test\n"
 	      "  -p PEERDEV  put the second end of each connection on this device\n"
 	      "  -6          use the global IPv6 GID, not the IPv4 one\n"
 	      "  -t SECONDS  how long to await one completion or event (10)\n"
+	      "  -r N        how often a test of verbs-stress repeats itself (20)\n"
 	      "  -l          list the tests\n", out);
 	exit(status);
 }
@@ -157,7 +160,7 @@ int main(int argc, char **argv)
 	const struct test *test;
 	int opt;
 
-	while ((opt = getopt(argc, argv, "d:p:6t:lh")) != -1) {
+	while ((opt = getopt(argc, argv, "d:p:6t:r:lh")) != -1) {
 		if (opt == 'd')
 			name = optarg;
 		else if (opt == 'p')
@@ -166,6 +169,8 @@ int main(int argc, char **argv)
 			ipv6 = true;
 		else if (opt == 't')
 			patience_ms = parse_number("-t", optarg, 1, 3600) * 1000;
+		else if (opt == 'r')
+			rounds = parse_number("-r", optarg, 1, 1000000);
 		else if (opt == 'l')
 			list = true;
 		else if (opt == 'h')

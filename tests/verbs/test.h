@@ -42,6 +42,7 @@ void test_register(const char *name, void (*plain)(void), void (*with_row)(const
 
 /* Separate contexts, even on one device. */
 extern struct dev dev_a, dev_b;
+extern unsigned int rounds;
 
 #define BUF_LEN (32 * KIB)
 

@@ -80,3 +80,12 @@ kernel_logged() {
 	done <<<"${log##*"test mark $TMP"}"
 	return 1
 }
+
+# setting NAME DEFAULT: what "tests/run --append rxe_test.NAME=NUMBER" asks for.
+setting() {
+	if [[ $(</proc/cmdline) =~ .*rxe_test\.$1=([0-9]+) ]]; then
+		echo "${BASH_REMATCH[1]}"
+	else
+		echo "$2"
+	fi
+}

@@ -14,6 +14,7 @@
 #
 #	# guests: 2	a second guest runs the distribution's driver (peer.sh)
 #	# timeout: N	seconds for the whole suite, if 600 are too few
+#	# named: 1	the suite runs only when named
 #	# root: 13	that Debian is the root; the suite runs only when named
 #	# nvdimm: MB	the guest has persistent memory
 #	# append: ARGS	more for the kernel's command line, in a boot of its own

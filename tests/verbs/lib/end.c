@@ -124,6 +124,18 @@ struct end *end_new(struct dev *dev, struct conf conf)
 	return end;
 }
 
+void end_destroy(struct end *end)
+{
+	OK(ibv_destroy_qp(end->qp));
+	end->qp = NULL;
+	if (end->conf.srq)
+		OK(ibv_destroy_srq(end->conf.srq));
+	OK(ibv_destroy_cq(end->scq));
+	OK(ibv_destroy_cq(end->rcq));
+	if (end->ah)
+		OK(ibv_destroy_ah(end->ah));
+}
+
 struct address end_address(const struct end *end)
 {
 	return (struct address){ end->dev->gid, end->qp->qp_num, end->conf.psn };

@@ -74,6 +74,8 @@ struct ibv_ah_attr dev_path(const struct dev *dev, union ibv_gid dgid);
 unsigned int dev_mtu(const struct dev *dev);
 
 struct end *end_new(struct dev *dev, struct conf conf);
+/* Its QP, which becomes NULL, and its SRQ, CQs and address handle. */
+void end_destroy(struct end *end);
 struct address end_address(const struct end *end);
 /* Fills @attr for the step up to INIT, RTR or RTS, and returns the mask. */
 int end_step_attr(const struct end *end, enum ibv_qp_state state, struct ibv_qp_attr *attr);

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A WRITE that is wrong in one way, built here and sent from a UDP socket to a
+ * connected QP. The address ten after dev_a's must be local too; that ten after
+ * dev_b's must be local, and be reached over the wire, but be no GID.
+ */
+#include <net/if.h>
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "stress.h"
+
+#define ROCE_PORT	4791
+#define SOURCE_PORT	50000
+#define RC_WRITE_ONLY	0x0a
+#define UC_SERVICE	0x20
+#define PAYLOAD		256
+
+/* All that the ICRC covers. Only what starts at @opcode is given to the socket. */
+struct packet {
+	__u64 ones;
+	struct iphdr ip;
+	struct udphdr udp;
+	__u8 opcode, bits;
+	__be16 pkey;
+	__be32 qpn, psn;
+	__be32 addr[2], rkey, length;
+	__u8 payload[PAYLOAD];
+	__le32 icrc;
+};
+
+enum flaw {
+	NONE, SOURCE, DESTINATION, ICRC, PKEY, QPN, SERVICE, VERSION, OPCODE, CUT_SHORT,
+	RKEY, OTHER_PD, PAST_REGION, LENGTH,
+};
+
+static const struct {
+	const char *name;
+	enum flaw flaw;
+	const char *counter;
+	enum ibv_qp_state state;	/* afterwards */
+} flaws[] = {
+	{ "no_flaw", NONE, "rcvd_pkts", IBV_QPS_RTS },
+	{ "wrong_source", SOURCE, "drop_address", IBV_QPS_RTS },
+	{ "wrong_destination", DESTINATION, "drop_address", IBV_QPS_RTS },
+	{ "wrong_icrc", ICRC, "drop_icrc", IBV_QPS_RTS },
+	{ "wrong_pkey", PKEY, "drop_pkey", IBV_QPS_RTS },
+	{ "wrong_qp", QPN, "drop_no_qp", IBV_QPS_RTS },
+	{ "wrong_service", SERVICE, "drop_service", IBV_QPS_RTS },
+	{ "wrong_version", VERSION, "drop_malformed", IBV_QPS_RTS },
+	{ "wrong_opcode", OPCODE, "drop_malformed", IBV_QPS_RTS },
+	{ "wrong_size", CUT_SHORT, "drop_malformed", IBV_QPS_RTS },
+	{ "wrong_rkey", RKEY, "refused_access", IBV_QPS_ERR },
+	{ "wrong_pd", OTHER_PD, "refused_access", IBV_QPS_ERR },
+	{ "wrong_range", PAST_REGION, "refused_access", IBV_QPS_ERR },
+	{ "wrong_length", LENGTH, "refused_request", IBV_QPS_ERR },
+};
+
+static __be32 address_of(const struct dev *dev, bool stranger)
+{
+	__be32 address;
+
+	memcpy(&address, dev->gid.raw + 12, sizeof(address));
+	return htonl(ntohl(address) + (stranger ? 10 : 0));
+}
+
+/* With DF set, a socket that is not connected sends the ID 0. */
+static void seal(struct packet *packet, size_t size)
+{
+	struct packet masked = *packet;
+	size_t covered = offsetof(struct packet, opcode) + size - sizeof(packet->icrc);
+	__le32 icrc;
+
+	masked.ones = ~0ULL;
+	masked.ip = (struct iphdr){
+		.version = 4, .ihl = 5, .tos = 0xff, .frag_off = htons(IP_DF), .ttl = 0xff,
+		.tot_len = htons(sizeof(masked.ip) + sizeof(masked.udp) + size),
+		.protocol = IPPROTO_UDP, .check = 0xffff,
+		.saddr = packet->ip.saddr, .daddr = packet->ip.daddr,
+	};
+	masked.udp = (struct udphdr){
+		.source = htons(SOURCE_PORT), .dest = htons(ROCE_PORT),
+		.len = htons(sizeof(masked.udp) + size), .check = 0xffff,
+	};
+	masked.qpn |= htonl(0xff000000);
+	icrc = htole32(crc32(0, (void *)&masked, covered));
+	memcpy((__u8 *)packet + covered, &icrc, sizeof(icrc));
+}
+
+static void transmit(const struct packet *packet, size_t size, unsigned int times)
+{
+	struct sockaddr_in from = { AF_INET, htons(SOURCE_PORT), { packet->ip.saddr }, {} };
+	struct sockaddr_in to = { AF_INET, htons(ROCE_PORT), { packet->ip.daddr }, {} };
+	int fd = socket(AF_INET, SOCK_DGRAM, 0), df = IP_PMTUDISC_DO;
+	struct ibv_gid_entry gid;
+
+	OK(ibv_query_gid_ex(dev_a.ctx, PORT, dev_a.gid_index, &gid, 0));
+	OK(setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &gid.ndev_ifindex, sizeof(int)));
+	OK(setsockopt(fd, SOL_IP, IP_MTU_DISCOVER, &df, sizeof(df)));
+	OK(bind(fd, &from, sizeof(from)));
+	while (times--)
+		CHECK_EQ(sendto(fd, &packet->opcode, size, 0, &to, sizeof(to)), size);
+	close(fd);
+}
+
+TEST_EACH(flawed, flaws, "packet_with_%s_is_counted")
+{
+	size_t size = offsetof(struct packet, icrc) + 4 - offsetof(struct packet, opcode);
+	struct pair p = pair_new(CONF());
+	enum flaw flaw = row->flaw;
+	struct buf *target = flaw == OTHER_PD ? buf_new(dev_again(&dev_b)->pd, BUF_LEN) : p.b->buf;
+	__u64 addr = target->iova + (flaw == PAST_REGION ? BUF_LEN - PAYLOAD + 1 : 0);
+	__u64 before, start;
+	/* Enough that a line for each would show in the kernel's log. */
+	unsigned int times = flaw != NONE && row->state == IBV_QPS_RTS ? 50 : 1;
+	struct packet packet = {
+		.ip.saddr = address_of(&dev_a, flaw == SOURCE),
+		.ip.daddr = address_of(&dev_b, flaw == DESTINATION),
+		.opcode = flaw == OPCODE ? 0x1e : RC_WRITE_ONLY | (flaw == SERVICE ? UC_SERVICE : 0),
+		.bits = flaw == VERSION,
+		.pkey = htons(flaw == PKEY ? 0x8001 : 0xffff),
+		.qpn = htonl(flaw == QPN ? 0xabcdef : p.b->qp->qp_num),
+		.psn = htonl(p.a->conf.psn),
+		.addr = { htonl(addr >> 32), htonl(addr) },
+		.rkey = htonl(target->mr->rkey ^ (flaw == RKEY)),
+		.length = htonl(PAYLOAD - (flaw == LENGTH)),
+	};
+
+	/* The first packet must not wait for ARP, nor its successors be dropped for it. */
+	transfer(pair_reverse(p), IBV_WR_SEND, 0, 0, 1);
+	before = dev_counter(&dev_b, row->counter);
+	memcpy(packet.payload, p.a->buf->mem, PAYLOAD);
+	if (flaw == CUT_SHORT)
+		size = 24;
+	seal(&packet, size);
+	packet.icrc ^= flaw == ICRC;
+	transmit(&packet, size, times);
+
+	for (start = now_ms(); dev_counter(&dev_b, row->counter) < before + times;)
+		CHECK(keep_waiting(start));
+	expect_state(p.b, row->state);
+	if (flaw == NONE)
+		model_copy(p.b->buf, 0, p.a->buf, 0, PAYLOAD);
+	else if (row->state == IBV_QPS_RTS)
+		transfer(p, IBV_WR_SEND, 1000, 1000, 100);
+}
