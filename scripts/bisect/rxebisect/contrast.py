@@ -50,7 +50,8 @@ def functions(state: State, old: str, new: str) -> list[list[str]]:
     total = sum(cost for _, cost in before.values())
     growth = {name: after[name][1] - before.get(name, (0, 0))[1]
               for name in kernels}
-    return [[name, f"{before.get(name, (0, 0))[0]:.1f}%",
+    return [[name.removesuffix(" [kernel.kallsyms]"),
+             f"{before.get(name, (0, 0))[0]:.1f}%",
              f"{after[name][0]:.1f}%", f"{growth[name] / total:+.1%}"]
             for name in sorted(growth, key=lambda name: -growth[name])
             if growth[name] > 0][:GROWN_FUNCTIONS]

@@ -28,7 +28,9 @@ def _prose(text: str) -> str:
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [min(max(map(len, column)), 40) for column in zip(*rows)]
+    # A cell that is wider still, such as a command line, shifts only its row.
+    widths = [max((len(cell) for cell in column if len(cell) <= 64), default=0)
+              for column in zip(*rows)]
     return _block(["  ".join(map(str.ljust, row, widths)).rstrip()
                    for row in rows])
 
