@@ -40,6 +40,7 @@ export HELP KDIR KERNEL DESTDIR INSTALL_MOD_PATH
 MAKEFLAGS += --no-print-directory
 
 GUEST_KERNEL = "$${KERNEL:-6.12}"
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 SOAK_SECONDS ?= 3600
 FUZZ_SECONDS ?= 3600
 
@@ -62,7 +63,7 @@ uninstall:
 
 tools:
 	@scripts/deps tools
-	@$(MAKE) -C tools/bench
+	@$(MAKE) $(JOBS) -C tools/bench
 
 install-tools: tools
 	@$(MAKE) -C tools/bench install
@@ -75,12 +76,10 @@ shell:
 
 test-programs: tools
 	@scripts/deps build guest test programs
-	@mkdir -p build/tests/transport build/tests/verbs
-	@$(MAKE) -C tests/transport O=$(CURDIR)/build/tests/transport
-	@$(MAKE) -C tests/verbs O=$(CURDIR)/build/tests/verbs
-	@$(MAKE) -C tests/programs O=$(CURDIR)/build/tests/programs
-	@$(MAKE) -C tests/tools O=$(CURDIR)/build/tests/tools
-	@$(MAKE) -C tests/fuzz O=$(CURDIR)/build/tests/fuzz
+	@for name in transport verbs programs tools fuzz; do \
+		mkdir -p build/tests/$$name && \
+		$(MAKE) $(JOBS) -C tests/$$name O="$$PWD/build/tests/$$name" || exit; \
+	done
 
 test: test-programs
 	@KDIR= KERNEL=6.12 scripts/build-module
