@@ -169,7 +169,7 @@ static void trouble_memory(void)
 	u32 choice = take(1);
 
 	region_page_out(choice & 4 ? a_mem : b_mem, choice % 4 * PAGE_BYTES, 1);
-	kmalloc_fails = choice & 8;
+	allocations_fail = choice & 8;
 }
 
 /* Only what ib_core lets through. A reset discards requests without a word. */

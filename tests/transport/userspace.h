@@ -22,7 +22,6 @@ typedef u64 atomic64_t;
 
 #define __force
 #define __percpu
-#define gfp_t			unsigned int
 
 #define U8_MAX			0xff
 #define NSEC_PER_USEC		1000ULL
@@ -81,16 +80,6 @@ static inline void put_unaligned_be##bits(u##bits value, void *at)	\
 UNALIGNED_BE(16)
 UNALIGNED_BE(32)
 UNALIGNED_BE(64)
-
-enum { GFP_ATOMIC = 1, __GFP_NOWARN = 2, __GFP_NOMEMALLOC = 4 };
-
-extern bool kmalloc_fails;
-
-static inline void *kmalloc(size_t size, gfp_t gfp)
-{
-	(void)gfp;
-	return kmalloc_fails ? NULL : malloc(size);
-}
 
 #define kfree free
 

@@ -93,6 +93,7 @@ static inline struct task *task_of(struct rxe_side *side)
 
 /* world.c: all that exists, and the passing of time. */
 extern struct qp *all_qps;
+extern bool allocations_fail;
 /* Zeroed memory that lasts until world_reset(). */
 void *world_alloc(size_t size);
 void world_reset(void);

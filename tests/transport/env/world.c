@@ -7,7 +7,7 @@
 #define MAX_RUNS	1000000
 
 struct qp *all_qps;
-bool kmalloc_fails;
+bool allocations_fail;
 
 static u64 now = START_OF_TIME;
 static u32 runs;
@@ -45,9 +45,15 @@ void world_reset(void)
 		blocks = block->next;
 		free(block);
 	}
-	kmalloc_fails = false;
+	allocations_fail = false;
 	now = START_OF_TIME;
 	runs = 0;
+}
+
+void *rxe_env_alloc(struct rxe_conn *conn, size_t size)
+{
+	(void)conn;
+	return allocations_fail ? NULL : malloc(size);
 }
 
 u64 rxe_env_now(void)

@@ -89,7 +89,7 @@ static void try_every_pair(enum fate first, enum fate second, bool no_memory)
 			mishaps[1].number = j;
 			mishaps[1].fate = second;
 			net.filter = scripted;
-			kmalloc_fails = no_memory;
+			allocations_fail = no_memory;
 			post_mixed_receives();
 			post_mixed();
 			check_mixed();
@@ -151,7 +151,7 @@ TEST(long_messages_survive_a_bad_network)
 		pair_sized(RXE_RC, 2 * length);
 		random_state = seed;
 		net.filter = unlucky;
-		kmalloc_fails = seed % 4 == 3;
+		allocations_fail = seed % 4 == 3;
 		a->conn.max_fetches = seed % 3 ? QP_FETCHES : 1;
 		post(IB_WR_RDMA_WRITE, 0, 0, length);
 		post(IB_WR_RDMA_READ, length, 0, length);

@@ -2,13 +2,11 @@
 /* What belongs to one process is of no use to another, and each pays for its own. */
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "stress.h"
 
 #define NOBODY	65534
-#define CGROUP	"/sys/fs/cgroup/verbs-stress"
 
 TEST_EACH(foreign_keys, links, "isolation_of_keys_holds_on_the_%s_link")
 {
@@ -162,37 +160,11 @@ static const struct {
 	{ "regions", make_regions, 200 }, { "page_faults", fault_in_far_pages, 400 },
 };
 
-/* All of the cgroup's kernel memory. The figure lags by a few pages for each CPU. */
-static __u64 charged_kib(const char *group)
-{
-	__u64 bytes = 0;
-	char line[256];
-	FILE *file;
-
-	snprintf(line, sizeof(line), "%s/memory.stat", group);
-	file = MUST(fopen(line, "r"));
-	while (fgets(line, sizeof(line), file) && sscanf(line, "kernel %llu", &bytes) != 1)
-		;
-	fclose(file);
-	return bytes / KIB;
-}
-
 TEST_EACH(charged, costs, "isolation_charges_%s_to_the_cgroup")
 {
-	char group[64], procs[96];
-	__u64 before, start;
-
 	sparse_reader = pair_new(CONF());
-	write_text("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
-	snprintf(group, sizeof(group), CGROUP "-%d", getpid());
-	snprintf(procs, sizeof(procs), "%s/cgroup.procs", group);
-	OK(mkdir(group, 0755));
-	write_text(procs, "0");
-	before = charged_kib(group);
+	cgroup_enter();
+	cgroup_note_charge();
 	row->make();
-	for (start = now_ms(); charged_kib(group) < before + row->least_kib; settle())
-		if (!keep_waiting(start))
-			fail("only %llu KiB were charged", charged_kib(group) - before);
-	write_text("/sys/fs/cgroup/cgroup.procs", "0");
-	OK(rmdir(group));
+	cgroup_expect_charge(row->least_kib);
 }

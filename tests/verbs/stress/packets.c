@@ -31,6 +31,8 @@ struct packet {
 	__le32 icrc;
 };
 
+#define WHOLE_SIZE (offsetof(struct packet, icrc) + 4 - offsetof(struct packet, opcode))
+
 enum flaw {
 	NONE, SOURCE, DESTINATION, ICRC, PKEY, QPN, SERVICE, VERSION, OPCODE, CUT_SHORT,
 	RKEY, OTHER_PD, PAST_REGION, LENGTH,
@@ -105,14 +107,22 @@ static void transmit(const struct packet *packet, size_t size, unsigned int time
 	close(fd);
 }
 
+static void await_count(const char *counter, __u64 least)
+{
+	__u64 start;
+
+	for (start = now_ms(); dev_counter(&dev_b, counter) < least;)
+		CHECK(keep_waiting(start));
+}
+
 TEST_EACH(flawed, flaws, "packet_with_%s_is_counted")
 {
-	size_t size = offsetof(struct packet, icrc) + 4 - offsetof(struct packet, opcode);
+	size_t size = WHOLE_SIZE;
 	struct pair p = pair_new(CONF());
 	enum flaw flaw = row->flaw;
 	struct buf *target = flaw == OTHER_PD ? buf_new(dev_again(&dev_b)->pd, BUF_LEN) : p.b->buf;
 	__u64 addr = target->iova + (flaw == PAST_REGION ? BUF_LEN - PAYLOAD + 1 : 0);
-	__u64 before, start;
+	__u64 before;
 	/* Enough that a line for each would show in the kernel's log. */
 	unsigned int times = flaw != NONE && row->state == IBV_QPS_RTS ? 50 : 1;
 	struct packet packet = {
@@ -138,11 +148,50 @@ TEST_EACH(flawed, flaws, "packet_with_%s_is_counted")
 	packet.icrc ^= flaw == ICRC;
 	transmit(&packet, size, times);
 
-	for (start = now_ms(); dev_counter(&dev_b, row->counter) < before + times;)
-		CHECK(keep_waiting(start));
+	await_count(row->counter, before + times);
 	expect_state(p.b, row->state);
 	if (flaw == NONE)
 		model_copy(p.b->buf, 0, p.a->buf, 0, PAYLOAD);
 	else if (row->state == IBV_QPS_RTS)
 		transfer(p, IBV_WR_SEND, 1000, 1000, 100);
+}
+
+TEST(packet_behind_an_ipv6_extension_header_is_counted)
+{
+	static const __u8 padding[8] = { 0, 0, 1, 4 }, zeros[32];
+	struct sockaddr_in6 to = { .sin6_family = AF_INET6, .sin6_port = htons(ROCE_PORT) };
+	__u64 before = dev_counter(&dev_b, "drop_malformed");
+	int fd = socket(AF_INET6, SOCK_DGRAM, 0);
+	struct dev far;
+
+	dev_open(&far, dev_b.ctx->device, true);
+	memcpy(&to.sin6_addr, far.gid.raw, sizeof(to.sin6_addr));
+	OK(setsockopt(fd, SOL_IPV6, IPV6_DSTOPTS, padding, sizeof(padding)));
+	CHECK_EQ(sendto(fd, zeros, sizeof(zeros), 0, &to, sizeof(to)), sizeof(zeros));
+	await_count("drop_malformed", before + 1);
+}
+
+TEST(packet_that_comes_early_is_held_at_the_cost_of_the_qps_owner)
+{
+	const unsigned int count = 2000;
+	struct packet packet = {
+		.ip.saddr = address_of(&dev_a, false), .ip.daddr = address_of(&dev_b, false),
+		.opcode = RC_WRITE_ONLY, .pkey = htons(0xffff), .length = htonl(PAYLOAD),
+	};
+	__u64 before = dev_counter(&dev_b, "reordered_pkts");
+	unsigned int i;
+	struct pair p;
+
+	cgroup_enter();
+	p = pair_new(CONF());
+	transfer(pair_reverse(p), IBV_WR_SEND, 0, 0, 1);
+	packet.qpn = htonl(p.b->qp->qp_num);
+	cgroup_note_charge();
+	for (i = 1; i <= count; i++) {
+		packet.psn = htonl((p.a->conf.psn + i) & 0xffffff);
+		seal(&packet, WHOLE_SIZE);
+		transmit(&packet, WHOLE_SIZE, 1);
+	}
+	await_count("reordered_pkts", before + count);
+	cgroup_expect_charge(count * PAYLOAD / KIB);
 }

@@ -32,4 +32,9 @@ __u64 read_number(const char *path_format, ...);
 void write_text(const char *path, const char *text);
 __u64 dev_counter(const struct dev *dev, const char *name);
 
+/* The last waits for that much growth since the second, and leaves the cgroup. */
+void cgroup_enter(void);
+void cgroup_note_charge(void);
+void cgroup_expect_charge(__u64 least_kib);
+
 #endif

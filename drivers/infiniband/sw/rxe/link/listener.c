@@ -65,7 +65,7 @@ static int reserve_port(struct net *net, u8 family, struct socket **result)
 		sock_release(sock);
 		return err;
 	}
-	/* What the hook passes over, such as extension headers, is not read. */
+	/* Whatever gets past the hook is not read. */
 	sock_set_rcvbuf(sock->sk, 0);
 	*result = sock;
 	return 0;

@@ -337,11 +337,28 @@ unsigned int rxe_udp_hook4(void *priv, struct sk_buff *skb,
 }
 
 #if IS_ENABLED(CONFIG_IPV6)
+/* RoCE has no extension headers. What has them is looked at only to be counted. */
+static noinline bool is_roce_behind_extensions(struct sk_buff *skb)
+{
+	u8 protocol = ipv6_hdr(skb)->nexthdr;
+	__be16 fragment;
+	int ip_bytes;
+
+	ip_bytes = ipv6_skip_exthdr(skb, sizeof(struct ipv6hdr), &protocol, &fragment);
+	return ip_bytes > 0 && protocol == IPPROTO_UDP &&
+	       !(fragment & htons(IP6_OFFSET)) && is_roce(skb, ip_bytes);
+}
+
 unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
 			   const struct nf_hook_state *state)
 {
+	int ifindex = inet6_sdif(skb) ?: inet6_iif(skb);
 	struct arrival arrival;
 
+	if (ipv6_ext_hdr(ipv6_hdr(skb)->nexthdr) && is_roce_behind_extensions(skb)) {
+		count_stray(state->net, ifindex, RXE_CNT_DROP_MALFORMED);
+		return NF_DROP;
+	}
 	if (ipv6_hdr(skb)->nexthdr != IPPROTO_UDP ||
 	    !is_roce(skb, sizeof(struct ipv6hdr)))
 		return NF_ACCEPT;
@@ -350,7 +367,7 @@ unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
 
 	arrival = (struct arrival){
 		.net = state->net,
-		.ifindex = inet6_sdif(skb) ?: inet6_iif(skb),
+		.ifindex = ifindex,
 		.ip_bytes = sizeof(struct ipv6hdr),
 	};
 	/* A v4-mapped address would pass for that IPv4 peer. */

@@ -264,7 +264,7 @@ static void receive_responses(struct rxe_conn *conn, struct rxe_burst *burst)
 	if (rxe_conn_state(conn) == IB_QPS_ERR)
 		return;
 	if (burst->psn != req->oldest || !take_responses(conn, burst))
-		rxe_reorder_hold(&req->held, conn->shared, burst);
+		rxe_reorder_hold(&req->held, conn, burst);
 	else
 		take_held(conn);
 }

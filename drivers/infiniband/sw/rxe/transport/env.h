@@ -38,6 +38,9 @@ bool rxe_env_invalidate_remote(const struct rxe_keyspace *keys, u32 rkey);
 /* Whether @rkey names a region or window that grants @access at all. */
 bool rxe_env_key_grants(const struct rxe_keyspace *keys, u32 rkey, u32 access);
 
+/* At the cost of @conn's owner; may fail at any time. Freed by kfree(). */
+void *rxe_env_alloc(struct rxe_conn *conn, size_t size);
+
 /* Time, in nanoseconds and never zero. */
 
 u64 rxe_env_now(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "reorder.h"
+#include "conn.h"
 
 /* How far back a packet's place is sought; it bounds what a peer can cost. */
 #define MAX_SEARCH	1024
@@ -40,16 +40,16 @@ static struct list_head *place_of(struct rxe_reorder *held, rxe_psn_t psn)
 	return NULL;
 }
 
-static struct held_packet *copy_packet(const struct rxe_burst *burst, u32 index)
+static struct held_packet *copy_packet(struct rxe_conn *conn,
+				       const struct rxe_burst *burst, u32 index)
 {
-	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC;
 	u32 length = rxe_burst_payload(burst, index);
 	struct held_packet *packet;
 
-	packet = kmalloc(sizeof(*packet), gfp);
+	packet = rxe_env_alloc(conn, sizeof(*packet));
 	if (!packet)
 		return NULL;
-	packet->payload = length ? kmalloc(length, gfp) : NULL;
+	packet->payload = length ? rxe_env_alloc(conn, length) : NULL;
 	if (length && !packet->payload) {
 		kfree(packet);
 		return NULL;
@@ -68,11 +68,12 @@ static struct held_packet *copy_packet(const struct rxe_burst *burst, u32 index)
 	return packet;
 }
 
-static bool hold_packet(struct rxe_reorder *held, struct rxe_shared *shared,
+static bool hold_packet(struct rxe_reorder *held, struct rxe_conn *conn,
 			const struct rxe_burst *burst, u32 index)
 {
 	struct list_head *place = place_of(held, psn_add(burst->psn, index));
 	u32 cost = cost_of(rxe_burst_payload(burst, index));
+	struct rxe_shared *shared = conn->shared;
 	struct held_packet *packet = NULL;
 
 	if (!place)
@@ -80,7 +81,7 @@ static bool hold_packet(struct rxe_reorder *held, struct rxe_shared *shared,
 	if (held->bytes + cost > RXE_REORDER_SIDE_BYTES)
 		return false;
 	if (atomic_add_return(cost, &shared->held_bytes) <= RXE_REORDER_DEVICE_BYTES)
-		packet = copy_packet(burst, index);
+		packet = copy_packet(conn, burst, index);
 	if (!packet) {
 		atomic_sub(cost, &shared->held_bytes);
 		return false;
@@ -92,14 +93,14 @@ static bool hold_packet(struct rxe_reorder *held, struct rxe_shared *shared,
 }
 
 /* Keep what fits of a burst from the wire. The rest is as good as lost. */
-void rxe_reorder_hold(struct rxe_reorder *held, struct rxe_shared *shared,
+void rxe_reorder_hold(struct rxe_reorder *held, struct rxe_conn *conn,
 		      const struct rxe_burst *burst)
 {
 	u32 index = 0;
 
-	while (index < burst->count && hold_packet(held, shared, burst, index))
+	while (index < burst->count && hold_packet(held, conn, burst, index))
 		index++;
-	rxe_count_add(shared, RXE_CNT_DROP_REORDER_FULL, burst->count - index);
+	rxe_count_add(conn->shared, RXE_CNT_DROP_REORDER_FULL, burst->count - index);
 }
 
 void rxe_reorder_pop(struct rxe_reorder *held, struct rxe_shared *shared)

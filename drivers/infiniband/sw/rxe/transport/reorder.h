@@ -9,6 +9,8 @@
 #define RXE_REORDER_SIDE_BYTES		(8 << 20)	/* each way of a QP */
 #define RXE_REORDER_DEVICE_BYTES	(64 << 20)
 
+struct rxe_conn;
+
 struct rxe_reorder {
 	struct list_head packets;
 	u32 bytes;
@@ -25,7 +27,7 @@ static inline bool rxe_reorder_empty(const struct rxe_reorder *held)
 	return list_empty(&held->packets);
 }
 
-void rxe_reorder_hold(struct rxe_reorder *held, struct rxe_shared *shared,
+void rxe_reorder_hold(struct rxe_reorder *held, struct rxe_conn *conn,
 		      const struct rxe_burst *burst);
 const struct rxe_burst *rxe_reorder_first(struct rxe_reorder *held,
 					  struct rxe_shared *shared,

@@ -209,21 +209,21 @@ static void receive_wire(struct rxe_conn *conn, struct rxe_burst *burst)
 	if (burst->psn != resp->psn) {
 		rxe_count_add(conn->shared, RXE_CNT_OUT_OF_SEQ_REQUEST, burst->count);
 		if (psn_since(burst->psn, resp->psn) <= RXE_MAX_WINDOW)
-			rxe_reorder_hold(&resp->held, conn->shared, burst);
+			rxe_reorder_hold(&resp->held, conn, burst);
 		report_gap(resp);
 		return;
 	}
 
 	verdict = execute_wire(conn, burst);
 	if (verdict == RXE_WAIT) {
-		rxe_reorder_hold(&resp->held, conn->shared, burst);
+		rxe_reorder_hold(&resp->held, conn, burst);
 	} else if (verdict == RXE_DONE) {
 		if (!rxe_reorder_empty(&resp->held))
 			execute_held(conn);
 	} else if (!resp->failing && burst->count > 1) {
 		/* After an RNR NAK, only the refused packet need come again. */
 		rxe_burst_skip(burst, 1);
-		rxe_reorder_hold(&resp->held, conn->shared, burst);
+		rxe_reorder_hold(&resp->held, conn, burst);
 	}
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Creating and destroying queue pairs. */
+#include <linux/memcontrol.h>
 #include <linux/rcupdate_wait.h>
+#include <linux/sched/mm.h>
 #include "qp.h"
 
 #define FIRST_QPN	16
@@ -90,6 +92,7 @@ static void init_qp(struct rxe_qp *qp, struct ib_qp *ibqp,
 
 	qp->dev = to_rxe_dev(ibqp->device);
 	qp->ibqp = ibqp;
+	qp->payer = user ? get_mem_cgroup_from_mm(current->mm) : NULL;
 	qp->keys = (struct rxe_keyspace){
 		.dev = qp->dev,
 		.pd = ibqp->pd,
@@ -134,7 +137,19 @@ static void free_qp(struct rxe_qp *qp)
 	rxe_queue_destroy(qp->send_queue);
 	rxe_queue_destroy(qp->recv_queue);
 	kfree(qp->conn.resp.replies);
+	mem_cgroup_put(qp->payer);
 	kfree_rcu(qp, rcu);
+}
+
+void *rxe_env_alloc(struct rxe_conn *conn, size_t size)
+{
+	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC;
+	struct mem_cgroup *payer = rxe_conn_qp(conn)->payer;
+	struct mem_cgroup *previous = set_active_memcg(payer);
+	void *memory = kmalloc(size, payer ? gfp | __GFP_ACCOUNT : gfp);
+
+	set_active_memcg(previous);
+	return memory;
 }
 
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,

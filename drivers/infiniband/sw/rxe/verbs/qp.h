@@ -53,6 +53,7 @@ struct rxe_qp {
 	struct rcu_head rcu;
 	struct rxe_dev *dev;
 	struct ib_qp *ibqp;
+	struct mem_cgroup *payer;	/* held; that of the process that made it */
 	bool dead;			/* set under both tasks' locks */
 	struct rxe_path path;		/* of a connected QP; likewise */
 	struct rxe_conn conn;
