@@ -41,19 +41,18 @@ static unsigned int nth, left;
 /* Gives the value of @call, which runs with allocation @nth failing. */
 #define FAILING(call) ({ typeof(call) result; arm(nth); result = call; left = disarm(); result; })
 
-/* Each try undoes what it did, and returns whether the call succeeded. */
-#define TRY_OBJECT(name, create, destroy)		\
-static bool name(struct pair p)				\
-{							\
-	void *object = FAILING(create);			\
-							\
-	(void)p;					\
-	if (object)					\
-		OK(destroy(object));			\
-	else						\
-		CHECK(errno);				\
-	return object;					\
-}
+#define TRY_OBJECT(create, destroy) ({		\
+	void *object = FAILING(create);		\
+						\
+	if (object)				\
+		OK(destroy(object));		\
+	else					\
+		CHECK(errno);			\
+	!!object;				\
+})
+
+/* Made before anything fails, and must still work afterwards. */
+static struct pair pair;
 
 static struct ibv_qp *create_qp(struct end *like)
 {
@@ -77,44 +76,83 @@ static struct ibv_ah *create_ah(void)
 	return ibv_create_ah(dev_a.pd, &path);
 }
 
-TRY_OBJECT(try_context, ibv_open_device(dev_a.ctx->device), ibv_close_device)
-TRY_OBJECT(try_pd, ibv_alloc_pd(dev_a.ctx), ibv_dealloc_pd)
-TRY_OBJECT(try_cq, ibv_create_cq(dev_a.ctx, 1, NULL, NULL, 0), ibv_destroy_cq)
-TRY_OBJECT(try_qp, create_qp(p.a), ibv_destroy_qp)
-TRY_OBJECT(try_srq, create_srq(), ibv_destroy_srq)
-TRY_OBJECT(try_ah, create_ah(), ibv_destroy_ah)
-TRY_OBJECT(try_window, ibv_alloc_mw(dev_a.pd, IBV_MW_TYPE_2), ibv_dealloc_mw)
-TRY_OBJECT(try_region, ibv_reg_mr(dev_a.pd, p.a->buf->mem, BUF_LEN, ACCESS_ALL), ibv_dereg_mr)
-TRY_OBJECT(try_paged_region, ibv_reg_mr(dev_a.pd, p.a->buf->mem, BUF_LEN, IBV_ACCESS_ON_DEMAND),
-	   ibv_dereg_mr)
-
-static bool try_cq_resize(struct pair p)
+static struct ibv_mr *register_region(int access)
 {
-	struct ibv_cq *cq = MUST(ibv_create_cq(p.a->dev->ctx, 1, NULL, NULL, 0));
+	return ibv_reg_mr(dev_a.pd, pair.a->buf->mem, BUF_LEN, access);
+}
+
+/* Each try undoes what it did, and returns whether the call succeeded. */
+static bool try_context(void)
+{
+	return TRY_OBJECT(ibv_open_device(dev_a.ctx->device), ibv_close_device);
+}
+
+static bool try_pd(void)
+{
+	return TRY_OBJECT(ibv_alloc_pd(dev_a.ctx), ibv_dealloc_pd);
+}
+
+static bool try_cq(void)
+{
+	return TRY_OBJECT(ibv_create_cq(dev_a.ctx, 1, NULL, NULL, 0), ibv_destroy_cq);
+}
+
+static bool try_qp(void)
+{
+	return TRY_OBJECT(create_qp(pair.a), ibv_destroy_qp);
+}
+
+static bool try_srq(void)
+{
+	return TRY_OBJECT(create_srq(), ibv_destroy_srq);
+}
+
+static bool try_ah(void)
+{
+	return TRY_OBJECT(create_ah(), ibv_destroy_ah);
+}
+
+static bool try_window(void)
+{
+	return TRY_OBJECT(ibv_alloc_mw(dev_a.pd, IBV_MW_TYPE_2), ibv_dealloc_mw);
+}
+
+static bool try_region(void)
+{
+	return TRY_OBJECT(register_region(ACCESS_ALL), ibv_dereg_mr);
+}
+
+static bool try_paged_region(void)
+{
+	return TRY_OBJECT(register_region(IBV_ACCESS_ON_DEMAND), ibv_dereg_mr);
+}
+
+static bool try_cq_resize(void)
+{
+	struct ibv_cq *cq = MUST(ibv_create_cq(dev_a.ctx, 1, NULL, NULL, 0));
 	int err = FAILING(ibv_resize_cq(cq, 10));
 
 	OK(ibv_destroy_cq(cq));
 	return !err;
 }
 
-static bool try_srq_resize(struct pair p)
+static bool try_srq_resize(void)
 {
 	struct ibv_srq *srq = MUST(create_srq());
 	int err = FAILING(ibv_modify_srq(srq, &(struct ibv_srq_attr){ .max_wr = 10 },
 					 IBV_SRQ_MAX_WR));
 
-	(void)p;
 	OK(ibv_destroy_srq(srq));
 	return !err;
 }
 
-static bool try_connecting(struct pair p)
+static bool try_connecting(void)
 {
 	struct end *end = end_new(&dev_a, CONF());
 	struct ibv_qp_attr attr;
 	int mask, err;
 
-	end->peer = end_address(p.b);
+	end->peer = end_address(pair.b);
 	end_raise(end, IBV_QPS_INIT);
 	mask = end_step_attr(end, IBV_QPS_RTR, &attr);
 	err = FAILING(ibv_modify_qp(end->qp, &attr, mask));
@@ -136,21 +174,19 @@ static bool try_group(const char *address)
 	return !err;
 }
 
-static bool try_ipv4_group(struct pair p)
+static bool try_ipv4_group(void)
 {
-	(void)p;
 	return try_group("::ffff:239.1.2.3");
 }
 
-static bool try_ipv6_group(struct pair p)
+static bool try_ipv6_group(void)
 {
-	(void)p;
 	return try_group("ff0e::1:2:3");
 }
 
 static const struct {
 	const char *name;
-	bool (*try)(struct pair p);
+	bool (*try)(void);
 } calls[] = {
 	{ "context", try_context }, { "pd", try_pd }, { "cq", try_cq }, { "qp", try_qp },
 	{ "srq", try_srq }, { "ah", try_ah }, { "window", try_window }, { "region", try_region },
@@ -161,17 +197,17 @@ static const struct {
 
 TEST_EACH(call_fails, calls, "allocation_failures_in_%s_are_clean")
 {
-	struct pair p = pair_new(CONF());
 	unsigned int failures = 0;
 	bool succeeded;
 
+	pair = pair_new(CONF());
 	do {
 		doing("allocation %u", ++nth);
-		succeeded = row->try(p);
+		succeeded = row->try();
 		failures += !succeeded;
 	} while (!left);
 	CHECK(succeeded && failures);
-	transfer(p, IBV_WR_SEND, 0, 0, 100);
+	transfer(pair, IBV_WR_SEND, 0, 0, 100);
 }
 
 static const struct {
