@@ -143,6 +143,30 @@ cached_route_does_not_outlive_its_namespace() {
 	rdma link delete rxe1
 }
 
+# in_group NAMESPACE GROUP: veth1 is.
+in_group() {
+	[[ $(ip -n "$1" maddress show dev veth1) == *" $2"* ]]
+}
+
+# The move ends the QP's membership, so the one that is there later is another's.
+leaving_a_group_after_a_move_spares_other_members() {
+	local group=239.1.2.3 member
+
+	containers
+	forget_fixture
+	ip netns exec c1 mckey -m "$group" -b 10.1.0.1 &
+	member=$!
+	wait_for in_group c1 "$group"
+	ip netns add new
+	ip -n c1 link set veth1 up netns new
+	expect_failure in_group new "$group"
+	ip -n new address add "$group/32" dev veth1 autojoin
+	in_group new "$group" || fail "the other member did not join"
+	kill "$member"
+	wait "$member" || true
+	in_group new "$group" || fail "the other member was thrown out"
+}
+
 check traffic_survives_a_carrier_flap
 check traffic_survives_a_carrier_flap -6
 check traffic_survives_address_changes
@@ -152,4 +176,5 @@ check traffic_fails_when_the_mtu_no_longer_fits
 check netdev_vanishes_under_traffic
 check device_follows_its_netdev_to_another_namespace
 check cached_route_does_not_outlive_its_namespace
+check leaving_a_group_after_a_move_spares_other_members
 leave_containers
