@@ -256,6 +256,32 @@ TEST_EACH(hole, holes, "odp_%s_unmapped_range_fails")
 	remap(buf, PAGE, PAGE);
 }
 
+static void discard_completions(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+
+	while (ibv_poll_cq(cq, 1, &wc) > 0)
+		;
+}
+
+/* The reset comes before the fault has failed, or after, as chance has it. */
+TEST(odp_failure_does_not_outlive_a_reset)
+{
+	struct pair p = odp_pair(ODP_DATA);
+	int i;
+
+	for (i = 0; i < 30; i++) {
+		struct wr wr = pair_wr(p, IBV_WR_RDMA_WRITE, PAGE, 100);
+
+		OK(munmap(p.a->buf->mem + PAGE, PAGE));
+		post(p.a, &wr);
+		pair_reconnect(p);
+		discard_completions(p.a->scq);
+		remap(p.a->buf, PAGE, PAGE);
+		transfer(p, IBV_WR_RDMA_WRITE, PAGE, PAGE, 100);
+	}
+}
+
 TEST(odp_write_into_read_only_page_fails)
 {
 	struct pair p = odp_pair(ODP_DATA);

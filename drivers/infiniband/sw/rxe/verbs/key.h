@@ -79,6 +79,7 @@ struct rxe_fault {
 	enum { RXE_FAULT_NONE, RXE_FAULT_PENDING, RXE_FAULT_FAILED } state;
 	u32 key;
 	bool write;
+	bool forgotten;		/* while pending: whoever asked has gone */
 	unsigned long address;
 	unsigned long end;	/* how far ahead it is worth fetching */
 };
@@ -86,6 +87,7 @@ struct rxe_fault {
 /* A failure that nothing has asked about again says nothing of later accesses. */
 static inline void rxe_fault_forget(struct rxe_fault *fault)
 {
+	fault->forgotten = true;
 	if (fault->state == RXE_FAULT_FAILED)
 		fault->state = RXE_FAULT_NONE;
 }

@@ -195,11 +195,11 @@ static void paging_work(struct work_struct *work)
 	struct rxe_task *task = container_of(work, struct rxe_task, paging);
 	int err = 0;
 
-	/* While it is pending, nobody else writes the fault. */
+	/* While it is pending, nobody changes what it asks for. */
 	if (IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING))
 		err = rxe_odp_resolve(task->qp->dev, &task->fault);
 	lock_task(task);
-	task->fault.state = err ? RXE_FAULT_FAILED : RXE_FAULT_NONE;
+	task->fault.state = err && !task->fault.forgotten ? RXE_FAULT_FAILED : RXE_FAULT_NONE;
 	unlock_task(task);
 	rxe_task_drive(task);
 }
