@@ -71,6 +71,26 @@ TEST_LINKS(rnr_retry_7_waits_for_a_late_receive)
 	}
 }
 
+TEST_LINKS(a_long_rnr_wait_is_cheap_and_ends_soon_after_the_receive)
+{
+	pair(RXE_RC);
+	/* The short waits come last, and owe nothing to the long ones. */
+	for (u64 wait = 10 * NSEC_PER_SEC; wait >= NSEC_PER_MSEC; wait /= 10) {
+		u64 refusals = counter(a, RXE_CNT_RCVD_RNR);
+
+		CASE("%llu ns", (unsigned long long)wait);
+		post(IB_WR_SEND, 0, 0, 3000);
+		qp_doorbell(a);
+		world_run_for(wait);
+		CHECK(counter(a, RXE_CNT_RCVD_RNR) - refusals < 200);
+		post_recv(0, 3000);
+		world_run_for(min(wait / 16, 100 * NSEC_PER_MSEC) + 3 * RNR_DELAY);
+		SENT(IB_WC_SUCCESS);
+		RECEIVED(IB_WC_SUCCESS);
+	}
+	settle();
+}
+
 static enum fate refuse_all(struct packet *packet, u32 number)
 {
 	(void)packet;

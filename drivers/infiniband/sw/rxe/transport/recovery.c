@@ -12,6 +12,9 @@
 /* Back-offs stop doubling at 1.3 ms for RNR, and otherwise at 10 ms. */
 #define RNR_DOUBLINGS		6
 #define PAUSE_DOUBLINGS		9
+/* An endless RNR wait pauses for this part of its age, up to a limit. */
+#define RNR_AGE_SHIFT		4
+#define MAX_RNR_PAUSE		(100 * NSEC_PER_MSEC)
 /* UC and UD packets are given up after this many refusals: 0.2 s. */
 #define MAX_UNRELIABLE_PAUSES	28
 
@@ -189,6 +192,8 @@ void rxe_recovery_rnr(struct rxe_conn *conn, u8 timer)
 	struct rxe_recovery *rec = &conn->req.recovery;
 	u64 now = rxe_req_now(&conn->req);
 
+	if (!rec->rnr_until)
+		rec->rnr_since = now;
 	if (now >= rec->rnr_until) {
 		rxe_count(conn->shared, RXE_CNT_RCVD_RNR);
 		if (conn->rnr_retry != RXE_RNR_FOREVER &&
@@ -207,7 +212,6 @@ void rxe_recovery_rnr(struct rxe_conn *conn, u8 timer)
 	if (rec->resume_at && conn->local)
 		return;
 
-	/* The back-off keeps an endless wait with a tiny delay cheap. */
 	if (conn->local) {
 		rec->resume_at = now + rxe_back_off(&rec->pauses, PAUSE_DOUBLINGS);
 		if (rec->pauses > RNR_DOUBLINGS)
@@ -218,6 +222,13 @@ void rxe_recovery_rnr(struct rxe_conn *conn, u8 timer)
 		rec->resume_at = max(rec->rnr_until,
 				     now + rxe_back_off(&rec->pauses, RNR_DOUBLINGS));
 		repair(conn, 1);
+	}
+
+	/* Or enough waiting QPs would keep a CPU in softirq for good. */
+	if (conn->rnr_retry == RXE_RNR_FOREVER) {
+		u64 pause = min_t(u64, (now - rec->rnr_since) >> RNR_AGE_SHIFT, MAX_RNR_PAUSE);
+
+		rec->resume_at = max(rec->resume_at, now + pause);
 	}
 }
 
