@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """tests/run lets no failure pass. It runs here in a tree of made-up suites."""
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -57,6 +58,16 @@ def crash_after_passing_tests_fails():
 def glob_reaches_the_suite_as_text():
     equal(host("[ \"$1\" = '* $x' ] && echo ok x", "a:* $x"),
           (0, "1 passed, 0 failed, 0 skipped"))
+
+
+@test
+def suites_can_be_interrupted_in_a_background_job():
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        equal(host("sh -c 'kill -INT $$' || echo ok x"),
+              (0, "1 passed, 0 failed, 0 skipped"))
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @test
