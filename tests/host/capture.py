@@ -53,8 +53,10 @@ FOLDER = tempfile.TemporaryDirectory()
 
 @functools.cache
 def guest():
+    """On one CPU, because veth may reorder what a QP sends from two."""
     return subprocess.run(
-        ["scripts/vm/run", "--share", FOLDER.name, "--timeout", "400", "--",
+        ["scripts/vm/run", "--cpus", "1", "--share", FOLDER.name,
+         "--timeout", "400", "--",
          "tests/guest/lib/capture-traffic", FOLDER.name, "--mtu", str(MTU),
          "--tclass", str(TRAFFIC_CLASS), "--flow-label", str(FLOW_LABEL)],
         cwd=ROOT, capture_output=True, text=True)
