@@ -134,3 +134,32 @@ TEST(a_full_queue_loses_no_unreliable_message)
 		}
 	}
 }
+
+/* It takes a packet every 50 ms, so each run that sends one is refused the next. */
+static enum fate trickle(struct packet *packet, u32 number)
+{
+	static u64 taken_at;
+
+	(void)packet;
+	if (number && rxe_env_now() - taken_at < 50 * NSEC_PER_MSEC)
+		return FATE_REFUSE;
+	taken_at = rxe_env_now();
+	return FATE_PASS;
+}
+
+TEST(a_slow_queue_is_not_taken_for_a_shut_one)
+{
+	for (int ud = 0; ud < 2; ud++) {
+		pair(ud ? RXE_UD : RXE_UC);
+		net.filter = trickle;
+		for (u32 i = 0; i < 8; i++) {
+			post_recv(i * 3000, 3000);
+			post(IB_WR_SEND, i, 0, ud ? 100 : 2500);
+		}
+		settle();
+		for (u32 i = 0; i < 8; i++) {
+			SENT(IB_WC_SUCCESS);
+			RECEIVED(IB_WC_SUCCESS);
+		}
+	}
+}

@@ -254,8 +254,13 @@ void rxe_recovery_refused(struct rxe_conn *conn, rxe_psn_t psn)
 	struct rxe_requester *req = &conn->req;
 	struct rxe_recovery *rec = &req->recovery;
 
-	if (conn->service != RXE_RC && rec->pauses >= MAX_UNRELIABLE_PAUSES)
-		return;
+	if (conn->service != RXE_RC) {
+		/* A queue that has taken some packets is slow, and not shut. */
+		if (psn_before(req->acked, psn))
+			rec->pauses = 0;
+		if (rec->pauses >= MAX_UNRELIABLE_PAUSES)
+			return;
+	}
 
 	if (rec->active)
 		rec->due = true;
