@@ -45,7 +45,8 @@ def _machine(guest: Guest) -> list[str]:
     return ["-machine", "q35,sata=off,smbus=off",
             "-nodefaults", "-no-user-config", "-no-reboot",
             "-display", "none", *how,
-            "-cpu", cpus.get(guest.cpu, guest.cpu),
+            # Or each boot lists the model's features that TCG lacks.
+            "-cpu", cpus.get(guest.cpu, guest.cpu) + ",check=off",
             "-smp", str(guest.cpus), "-m", str(guest.memory)]
 
 

@@ -165,6 +165,14 @@ def a_state_that_cannot_be_used_is_left_alone():
 
 
 @test
+def a_folder_that_kbuild_would_misread_is_refused():
+    with trial(1, size=5, stretches=0) as made:
+        for name in "a b", "a=b", "a:b", "a$b":
+            refuses(made.tool("ab", "6.12", "--work", made.folder / name),
+                    "kbuild cannot work")
+
+
+@test
 def a_bad_range_is_named_with_its_cure():
     with trial(1, size=30) as made:
         for command in ["patches"], ["run", *COMMANDS]:

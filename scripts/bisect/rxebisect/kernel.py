@@ -23,7 +23,7 @@ MITIGATIONS = ["CONFIG_CPU_MITIGATIONS=y", "CONFIG_SPECULATION_MITIGATIONS=y"]
 # One release for all commits spares rebuilds, and is no installed kernel's.
 RELEASE = ['CONFIG_LOCALVERSION="-rxe-bisect"',
            "# CONFIG_LOCALVERSION_AUTO is not set"]
-UNSAFE_FOR_KBUILD = r"""[\s:,#$%'"\\;&|()<>`]"""
+UNSAFE_FOR_KBUILD = r"""[\s:,=#$%'"\\;&|()<>`]"""
 
 
 @dataclass(frozen=True)

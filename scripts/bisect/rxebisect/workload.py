@@ -43,15 +43,17 @@ class Workload:
 
     def rxe_bench(self, name: str, *options: str) -> str:
         """A part for target/measure."""
-        return ",".join([name, self.verb, f"-s{self.size}", *options,
+        return ":".join([name, self.verb, f"-s{self.size}", *options,
                          *["--latency"] * self.latency])
 
     def sample(self) -> str:
         if self.instructions:
             messages = min(max(COUNTED_BYTES // self.size, 4), 4000)
-            return self.rxe_bench("count", "--one-thread", f"-n{messages}")
+            # Under some configs the count varies from run to run.
+            return self.rxe_bench("count", "--one-thread", f"-n{messages}",
+                                  "--confidence=99,0.5", "--runs=3,30")
         size = [] if self.verb == "atomic" else [f"-s{self.size}"]
-        return ",".join(["perftest", self.program, *size])
+        return ":".join(["perftest", self.program, *size])
 
 
 class KernelGauge(Gauge):
@@ -89,7 +91,7 @@ class KernelGauge(Gauge):
             # The guest's clock advances a nanosecond for each instruction.
             return Reading(1e9 / MIB / bench.figure(text), json.loads(text))
 
-        record = "record,--one-thread,-s2,-n1,--runs=1"
+        record = "record:--one-thread:-s2:-n1:--runs=1"
         said = self._parts(subject, built,
                            [self.workload.sample(), *[record] * describe])
         return Reading(bench.figure(said["perftest"]),
