@@ -23,7 +23,7 @@ datagrams_survive_a_full_local_queue() {
 
 	only_ours "drops them"
 	scratch_fixture veth
-	# 43 ms a datagram: slower than any guest posts, and sooner than it gives up.
+	# 43 ms a datagram: slower than any guest posts, and well within the 0.2 s of a shut queue.
 	tc qdisc add dev veth1 root tbf rate 200kbit burst 2200 limit 2200
 	refused=$(counter "$CLIENT_DEV" send_err)
 	build/tests/verbs/verbs-test -d "$CLIENT_DEV" -p "$SERVER_DEV" 'ud_near_and_far*'

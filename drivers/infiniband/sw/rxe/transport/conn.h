@@ -38,7 +38,7 @@ struct rxe_recovery {
 	u64 probe_at;		/* the tail probe, which does not */
 	u64 resume_at;		/* the end of a pause */
 	u64 rnr_until;		/* an RNR NAK before then is no news */
-	u64 rnr_since;		/* the first of them, while rnr_until is set */
+	u64 rnr_since;		/* when that wait began, while rnr_until is set */
 	u8 timeouts;		/* these four count since the last progress */
 	u8 rnr_naks;
 	u8 probes;

@@ -15,7 +15,7 @@
 /* An endless RNR wait pauses for this part of its age, up to a limit. */
 #define RNR_AGE_SHIFT		4
 #define MAX_RNR_PAUSE		(100 * NSEC_PER_MSEC)
-/* UC and UD packets are given up after this many refusals: 0.2 s. */
+/* UC and UD packets are given up after this many refusals in a row: 0.2 s. */
 #define MAX_UNRELIABLE_PAUSES	28
 
 /* IBA table 45, in units of 10 us. */
