@@ -11,7 +11,8 @@
 VERBS_PEER=build/tests/verbs/verbs-peer
 VERBS_PEER_PORT=18600
 # As a requester under loss, the distribution's driver completes READs and
-# atomics with wrong data, or warns, even against itself. It only answers them.
+# atomics with wrong data, or warns, even against itself. It only answers them,
+# and only without empty requests: see Documentation/networks.md.
 THEIR_OPS=send,send_imm,write,write_imm
 OUR_OPS=$THEIR_OPS,read,fetch_add,cmp_swap
 
@@ -44,7 +45,7 @@ traffic_verifies() {
 
 traffic_survives_loss_both_ways() {
 	local command=("$VERBS_PEER" -d rxe0 --port "$VERBS_PEER_PORT" --seconds 3600 --qps 3
-		--patience $((30 * SLOWDOWN)) --ops "$OUR_OPS" --server-ops "$THEIR_OPS")
+		--patience $((30 * SLOWDOWN)) --ops "$OUR_OPS" --server-ops "$THEIR_OPS" --never-empty)
 	local address=10.0.0.2 client server
 
 	[[ $1 == ipv4 ]] || command+=(-6) address=fd00::2

@@ -178,6 +178,16 @@ int end_step_attr(const struct end *end, enum ibv_qp_state state, struct ibv_qp_
 	return mask;
 }
 
+static void modify(struct end *end, struct ibv_qp_attr *attr, int mask)
+{
+	int err = ibv_modify_qp(end->qp, attr, mask);
+
+	if (err == EINVAL && end->conf.fragile)
+		CHECK_EQ(end_state(end), IBV_QPS_ERR);
+	else
+		OK(err);
+}
+
 void end_raise(struct end *end, enum ibv_qp_state state)
 {
 	struct ibv_qp_attr attr;
@@ -185,7 +195,7 @@ void end_raise(struct end *end, enum ibv_qp_state state)
 	while (end->qp->state < state) {
 		int mask = end_step_attr(end, end->qp->state + 1, &attr);
 
-		OK(ibv_modify_qp(end->qp, &attr, mask));
+		modify(end, &attr, mask);
 	}
 }
 
@@ -205,7 +215,7 @@ void end_set_state(struct end *end, enum ibv_qp_state state)
 {
 	struct ibv_qp_attr attr = { .qp_state = state };
 
-	OK(ibv_modify_qp(end->qp, &attr, IBV_QP_STATE));
+	modify(end, &attr, IBV_QP_STATE);
 }
 
 enum ibv_qp_state end_state(const struct end *end)
@@ -214,5 +224,6 @@ enum ibv_qp_state end_state(const struct end *end)
 	struct ibv_qp_attr attr;
 
 	OK(ibv_query_qp(end->qp, &attr, IBV_QP_STATE, &init));
+	end->qp->state = attr.qp_state;
 	return attr.qp_state;
 }

@@ -38,6 +38,7 @@ struct conf {
 	bool signal_all;
 	bool events;		/* give the CQs a completion channel */
 	bool ex;		/* post through ibv_wr_*() */
+	bool fragile;		/* the QP may fail at any time, even between two steps up */
 	struct ibv_srq *srq;
 	struct ibv_cq *scq;	/* NULL: make one */
 	struct ibv_cq *rcq;	/* likewise */

@@ -113,7 +113,7 @@ static __u32 pick_len(__u64 *rng)
 		len = value % ((MAX_LEN >> (kind / 4 % 18)) + 1);
 	else
 		len = (1 + kind / 4 % 4) * settings.mtu + value % 3 - 1;
-	return len % (limit + 1);
+	return len % (limit + 1) ?: settings.never_empty;
 }
 
 static enum ibv_wr_opcode pick_opcode(__u64 *rng, __u32 ops)

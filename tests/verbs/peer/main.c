@@ -5,7 +5,7 @@
 
 #include "peer.h"
 
-#define PROTOCOL	0x76700003
+#define PROTOCOL	0x76700004
 #define MAX_QPS		256
 #define STRAGGLER_MS	200	/* with --lossy, what takes longer counts as lost */
 
@@ -50,6 +50,7 @@ static __noreturn void exit_with_help(FILE *out, int status)
 	      "                 atomic_write (all that the transport has, but the last)\n"
 	      "  --server-ops LIST\n"
 	      "                 those of --ops that the server requests too (all)\n"
+	      "  --never-empty  request no transfer of zero bytes\n"
 	      "  --timeout N    the QPs' ACK timeout, 4.096 us * 2^N (16)\n"
 	      "  --tclass N     the traffic class (0)\n"
 	      "  --flow-label N (0)\n"
@@ -100,6 +101,7 @@ static void parse_options(int argc, char **argv)
 		{ "tclass", required_argument, NULL, 'c' },
 		{ "flow-label", required_argument, NULL, 'f' },
 		{ "lossy", no_argument, NULL, 'l' },
+		{ "never-empty", no_argument, NULL, 'e' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
@@ -157,6 +159,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'l':
 			settings.lossy = true;
+			break;
+		case 'e':
+			settings.never_empty = true;
 			break;
 		case 'h':
 			exit_with_help(stdout, EXIT_SUCCESS);

@@ -173,7 +173,8 @@ static void dismantle(struct vandal *v, struct pair p)
 TEST_EACH(rewritten, kinds, "rings_of_%s_that_are_rewritten_harm_no_other_qp")
 {
 	struct pair bystander = pair_between(&dev_a, row->far, CONF());
-	struct conf conf = CONF(.type = row->type, .depth = 15, .sges = 2, .timeout = 10);
+	struct conf conf = CONF(.type = row->type, .depth = 15, .sges = 2, .timeout = 10,
+				.fragile = true);
 	struct dev *near = dev_again(&dev_a), *far = dev_again(row->far);
 	struct buf *bufs[] = {
 		buf_new(near->pd, BUF_LEN), buf_new(far->pd, BUF_LEN),
