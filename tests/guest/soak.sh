@@ -40,7 +40,7 @@ disturb() {
 }
 
 traffic_is_never_wrong() {
-	local end=$((SECONDS + DURATION)) turn=0 name pid locals=()
+	local end turn=0 name pid locals=()
 	local command=("$VERBS_PEER" -d rxe1 --patience $((30 * SLOWDOWN)) --seconds 100000)
 
 	scratch_fixture containers
@@ -51,7 +51,8 @@ traffic_is_never_wrong() {
 		locals+=($!)
 	done
 	start_traffic --qps 2 --seconds 100000 --timeout 18 --seed "$RANDOM"
-	while ((SECONDS < end)); do
+	end=$((SECONDS + DURATION))
+	while ((SECONDS < end || turn < ${#REMOVALS[@]})); do
 		change_the_network
 		remove_under_traffic "${REMOVALS[turn % ${#REMOVALS[@]}]}"
 		((turn % 4)) || disturb $((turn / 4))
