@@ -12,7 +12,7 @@ VERBS_PEER=build/tests/verbs/verbs-peer
 VERBS_PEER_PORT=18600
 # As a requester under loss, the distribution's driver completes READs and
 # atomics with wrong data, or warns, even against itself. It only answers them,
-# and only without empty requests: see Documentation/networks.md.
+# and an empty READ only once: see Documentation/networks.md.
 THEIR_OPS=send,send_imm,write,write_imm
 OUR_OPS=$THEIR_OPS,read,fetch_add,cmp_swap
 
@@ -45,7 +45,8 @@ traffic_verifies() {
 
 traffic_survives_loss_both_ways() {
 	local command=("$VERBS_PEER" -d rxe0 --port "$VERBS_PEER_PORT" --seconds 3600 --qps 3
-		--patience $((30 * SLOWDOWN)) --ops "$OUR_OPS" --server-ops "$THEIR_OPS" --never-empty)
+		--patience $((30 * SLOWDOWN)) --ops "$OUR_OPS" --server-ops "$THEIR_OPS"
+		--no-empty-reads)
 	local address=10.0.0.2 client server
 
 	[[ $1 == ipv4 ]] || command+=(-6) address=fd00::2

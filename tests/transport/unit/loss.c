@@ -184,6 +184,25 @@ TEST(read_completes_only_on_its_own_response)
 	CHECK(holds(a_mem, 0, B_SEED, 0, 8));
 }
 
+TEST(no_empty_request_passes_a_read_that_may_be_repeated)
+{
+	static const u32 opcodes[] = { IB_WR_RDMA_WRITE, IB_WR_RDMA_READ };
+
+	for (u32 i = 0; i < ARRAY_SIZE(opcodes); i++) {
+		pair(RXE_RC);
+		net.filter = drop_all;
+		post(IB_WR_RDMA_READ, 0, 0, 8);
+		post(opcodes[i], 0, 0, 0);
+		qp_doorbell(a);
+		world_run_for(NSEC_PER_MSEC);
+		EQUAL(psn_since(a->conn.req.high, a->conn.req.oldest), 1);
+		net.filter = NULL;
+		settle();
+		SENT(IB_WC_SUCCESS);
+		SENT(IB_WC_SUCCESS);
+	}
+}
+
 TEST(uc_drops_a_broken_message_and_reuses_its_receive)
 {
 	for (u32 lost = 0; lost < 3; lost++) {

@@ -113,7 +113,7 @@ static __u32 pick_len(__u64 *rng)
 		len = value % ((MAX_LEN >> (kind / 4 % 18)) + 1);
 	else
 		len = (1 + kind / 4 % 4) * settings.mtu + value % 3 - 1;
-	return len % (limit + 1) ?: settings.never_empty;
+	return len % (limit + 1);
 }
 
 static enum ibv_wr_opcode pick_opcode(__u64 *rng, __u32 ops)
@@ -145,6 +145,8 @@ static void plan_round(struct plan *plan, const struct flow *flow, bool client)
 
 		op.opcode = pick_opcode(&rng, client ? settings.ops : settings.server_ops);
 		op.len = opcodes[op.opcode].atomic ? 8 : pick_len(&rng);
+		if (!op.len && op.opcode == IBV_WR_RDMA_READ && settings.no_empty_reads)
+			op.len = 1;
 		op.off = plan->end + random_next(&rng) % 64;
 		op.seed = random_next(&rng);
 		if (op.opcode == IBV_WR_ATOMIC_WRITE) {
@@ -308,6 +310,17 @@ static void check_write(struct flow *flow, const struct op *op)
 	buf_check(flow->exposed, op->off, op->len + GAP);
 }
 
+/* The receives of a failed QP may be flushed before the request to blame completes. */
+static void report_cause(struct flow *flow)
+{
+	__u64 start = now_ms();
+	struct ibv_wc wc;
+
+	while (flow->completed < flow->posted && keep_waiting(start))
+		if (ibv_poll_cq(flow->end->scq, 1, &wc) > 0)
+			sent(flow, &wc);
+}
+
 static void received(struct flow *flow, const struct ibv_wc *wc)
 {
 	size_t off = wc->wr_id * RECV_SLOT + grh_len();
@@ -315,6 +328,8 @@ static void received(struct flow *flow, const struct ibv_wc *wc)
 	struct op *op;
 
 	doing("seed %u, round %llu, QP %u", settings.seed, flow->round, flow->index);
+	if (wc->status == IBV_WC_WR_FLUSH_ERR)
+		report_cause(flow);
 	if (wc->status)
 		fail("a receive failed: %s", ibv_wc_status_str(wc->status));
 	CHECK(wc->wr_id < ROUND_RECVS);

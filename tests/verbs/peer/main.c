@@ -50,7 +50,8 @@ static __noreturn void exit_with_help(FILE *out, int status)
 	      "                 atomic_write (all that the transport has, but the last)\n"
 	      "  --server-ops LIST\n"
 	      "                 those of --ops that the server requests too (all)\n"
-	      "  --never-empty  request no transfer of zero bytes\n"
+	      "  --no-empty-reads\n"
+	      "                 READ at least one byte\n"
 	      "  --timeout N    the QPs' ACK timeout, 4.096 us * 2^N (16)\n"
 	      "  --tclass N     the traffic class (0)\n"
 	      "  --flow-label N (0)\n"
@@ -101,7 +102,7 @@ static void parse_options(int argc, char **argv)
 		{ "tclass", required_argument, NULL, 'c' },
 		{ "flow-label", required_argument, NULL, 'f' },
 		{ "lossy", no_argument, NULL, 'l' },
-		{ "never-empty", no_argument, NULL, 'e' },
+		{ "no-empty-reads", no_argument, NULL, 'e' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
@@ -161,7 +162,7 @@ static void parse_options(int argc, char **argv)
 			settings.lossy = true;
 			break;
 		case 'e':
-			settings.never_empty = true;
+			settings.no_empty_reads = true;
 			break;
 		case 'h':
 			exit_with_help(stdout, EXIT_SUCCESS);

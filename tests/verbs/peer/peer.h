@@ -25,7 +25,7 @@ struct settings {
 	__u32 flow_label;
 	__u32 timeout;
 	__u32 server_ops;	/* those of @ops that the server requests too */
-	__u32 never_empty;
+	__u32 no_empty_reads;
 };
 
 struct totals {

@@ -322,6 +322,15 @@ static bool needs_early_check(const struct rxe_conn *conn, const struct rxe_send
 	return wqe->num_sge > 1 || conn->service != RXE_RC || rxe_op_fetches(wqe->op);
 }
 
+/*
+ * Linux 6.12's own soft-RoCE ends the connection if a READ is repeated after one
+ * of these, and a tail probe may repeat it although nothing was lost.
+ */
+static bool is_empty_rdma(const struct rxe_send *wqe)
+{
+	return !wqe->length && (wqe->op == RXE_OP_WRITE || wqe->op == RXE_OP_READ);
+}
+
 static bool must_wait(const struct rxe_conn *conn, const struct rxe_send *wqe)
 {
 	const struct rxe_requester *req = &conn->req;
@@ -334,7 +343,7 @@ static bool must_wait(const struct rxe_conn *conn, const struct rxe_send *wqe)
 	/* An earlier entry may yet be resent from the region. */
 	if (wqe->op == RXE_OP_NONE && wqe->key.opcode == IB_WR_LOCAL_INV)
 		return started;
-	return wqe->fenced && req->fetches;
+	return req->fetches && (wqe->fenced || is_empty_rdma(wqe));
 }
 
 /* Do what happens once for each entry, however often it is sent. */
