@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from . import initramfs, qemu
 from .console import Console, find_splat, new_log
-from .host import VmError
+from .host import VmError, say
 from .spec import Guest
 
 EXIT_SPLAT = 123
@@ -129,6 +129,18 @@ def run(guest: Guest, stdout: BinaryIO | None = None,
         stderr: BinaryIO | None = None) -> Result:
     """Run the guest's command; its output goes to ours unless redirected."""
     _check(guest)
+    result = _boot(guest, stdout, stderr)
+    # Now and then QEMU 7.2 runs its old translation of code that another CPU
+    # has patched. A second guest would not follow this one into a new boot.
+    if (not result.booted and "int3: " in result.splat.partition("\n")[0]
+            and not (guest.listen or guest.connect)):
+        say("the kernel met a stale breakpoint as it booted; trying once more")
+        result = _boot(guest, stdout, stderr)
+    return result
+
+
+def _boot(guest: Guest, stdout: BinaryIO | None,
+          stderr: BinaryIO | None) -> Result:
     log = guest.log or new_log()
     sinks = {"stdout": stdout or sys.stdout.buffer,
              "stderr": stderr or sys.stderr.buffer}

@@ -30,6 +30,11 @@ printf 'no newline\r\377'
 echo complaint >&2
 exit 42
 """
+CRASHING_QEMU = r"""#!/bin/bash
+[[ $* =~ id=console,fd=([0-9]+) ]]
+echo "[    6.411170] Oops: $OOPS: 0000 [#1] SMP" >&"${BASH_REMATCH[1]}"
+echo >>"$0.boots"
+"""
 
 
 def launch(*words, **options):
@@ -130,6 +135,20 @@ def killed_launcher_leaves_no_process():
         finally:
             launcher.kill()
     wait_for(lambda: not our_processes(), 20)
+
+
+@test
+def only_a_stale_breakpoint_earns_a_second_boot():
+    for oops, boots in ("int3", 2), ("invalid opcode", 1):
+        with tempfile.TemporaryDirectory() as folder:
+            qemu = Path(folder, "qemu-system-x86_64")
+            qemu.write_text(CRASHING_QEMU)
+            qemu.chmod(0o755)
+            result = launch("--", "true", env={
+                **os.environ, "OOPS": oops,
+                "PATH": f"{folder}:{os.environ['PATH']}"})
+            equal(result.returncode, NO_RUN)
+            equal(Path(f"{qemu}.boots").read_text(), "\n" * boots)
 
 
 @test
