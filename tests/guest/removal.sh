@@ -10,7 +10,7 @@
 ROUNDS=$(setting rounds 3)
 
 program_is_told_of_the_removal_of_its() {
-	local round
+	local round took_ms slowest=0
 
 	only_ours "waits for every program to close the device"
 	load_driver
@@ -18,7 +18,10 @@ program_is_told_of_the_removal_of_its() {
 	start_victim
 	for ((round = 0; round < ROUNDS; round++)); do
 		remove_under_traffic "$1"
+		expect "milliseconds until the device had gone" "$took_ms" -le $((5000 * SLOWDOWN))
+		slowest=$((took_ms > slowest ? took_ms : slowest))
 	done
+	echo "# the slowest of $ROUNDS took $slowest ms" >&3
 	clear_away
 }
 

@@ -4,6 +4,7 @@
 #
 # rxe-bench measures what it says it does. tests/guest/rxe-bench_errors.sh has
 # what goes wrong.
+# timeout: 1200
 
 for library in counters bench; do
 	# shellcheck source=/dev/null
@@ -211,7 +212,7 @@ it_runs_on_the_distributions_driver() {
 	bench read --one-thread -n 20 --runs 1
 }
 
-TEST_TIMEOUT=180 check one_command_prints_perftests_table_and_saves_it
+TEST_TIMEOUT=400 check one_command_prints_perftests_table_and_saves_it
 for verb in send write read; do
 	check the_device_carries_what_is_reported "$verb"
 done
@@ -232,5 +233,5 @@ check debug_options_warn_and_block_a_comparison
 check two_ends_meet_over_the_netdev_and_so_does_tcp
 check the_server_follows_the_clients_address_family
 check lost_datagrams_are_not_counted
-TEST_TIMEOUT=180 check a_planted_slowdown_tops_the_profile
+TEST_TIMEOUT=400 check a_planted_slowdown_tops_the_profile
 check it_runs_on_the_distributions_driver

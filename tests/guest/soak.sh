@@ -4,6 +4,7 @@
 #
 # Verified traffic on both links for "rxe_test.seconds", while the network
 # misbehaves and other devices, objects and processes come and go.
+# The guest is overloaded, so only "removal" puts a bound on a removal's time.
 # timeout: 7200
 # named: 1
 
@@ -40,7 +41,7 @@ disturb() {
 }
 
 traffic_is_never_wrong() {
-	local end turn=0 name pid locals=()
+	local end took_ms turn=0 name pid locals=()
 	local command=("$VERBS_PEER" -d rxe1 --patience $((30 * SLOWDOWN)) --seconds 100000)
 
 	scratch_fixture containers
@@ -55,6 +56,7 @@ traffic_is_never_wrong() {
 	while ((SECONDS < end || turn < ${#REMOVALS[@]})); do
 		change_the_network
 		remove_under_traffic "${REMOVALS[turn % ${#REMOVALS[@]}]}"
+		echo "# $((end - SECONDS)) s to go; that removal took $took_ms ms" >&3
 		((turn % 4)) || disturb $((turn / 4))
 		kill -0 "$client" "${locals[@]}" || fail "$(cat "$TMP"/{peers,local})"
 		((++turn))

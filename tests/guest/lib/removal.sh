@@ -37,7 +37,7 @@ furnish() {
 	wait_for has_gid rxe8 10.8.0.8
 }
 
-# remove_under_traffic link|netdev|namespace
+# remove_under_traffic link|netdev|namespace: sets $took_ms.
 remove_under_traffic() {
 	local start
 
@@ -53,8 +53,8 @@ remove_under_traffic() {
 	esac
 	victim_says told
 	wait_for not device_exists rxe8
-	expect "milliseconds until the device had gone" \
-		$(((${EPOCHREALTIME/./} - start) / 1000)) -le $((5000 * SLOWDOWN))
+	# shellcheck disable=SC2034 # for the caller
+	took_ms=$(((${EPOCHREALTIME/./} - start) / 1000))
 	[[ $1 == link ]] || wait_for test ! -e /sys/class/net/near8
 	echo >&"${VICTIM[1]}"
 }

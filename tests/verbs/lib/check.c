@@ -88,7 +88,7 @@ bool keep_waiting(__u64 start)
 	if (waited < 2)
 		sched_yield();
 	else
-		usleep(200);
+		usleep(waited < 50 ? 200 : 5000);
 	return waited < patience_ms;
 }
 

@@ -95,6 +95,8 @@ int main(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	patience_ms = parse_number("SECONDS", argv[3], 1, 3600) * 1000;
+	/* That loads the providers, which each child would otherwise do anew. */
+	ibv_free_device_list(MUST(ibv_get_device_list(NULL)));
 	while (heard_line()) {
 		pid_t child = fork();
 
