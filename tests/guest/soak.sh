@@ -20,6 +20,7 @@ FAULTS=(
 	'delay 0ms'
 )
 REMOVALS=(link netdev namespace)
+KCSAN=/sys/kernel/debug/kcsan
 
 # With offloads, a fault hits a whole skb; without, a single packet.
 change_the_network() {
@@ -40,10 +41,18 @@ disturb() {
 		"${globs[$1 % ${#globs[@]}]}" >"$TMP/stress" || fail "$(<"$TMP/stress")"
 }
 
+kcsan_watched_and_saw_no_race() {
+	[[ $(<"$KCSAN") =~ setup_watchpoints:\ ([0-9]+).*data_races:\ ([0-9]+) ]]
+	echo "# KCSAN watched ${BASH_REMATCH[1]} accesses" >&3
+	expect "accesses watched" "${BASH_REMATCH[1]}" -gt 0
+	expect "data races" "${BASH_REMATCH[2]}" -eq 0
+}
+
 traffic_is_never_wrong() {
 	local end took_ms turn=0 name pid locals=()
 	local command=("$VERBS_PEER" -d rxe1 --patience $((30 * SLOWDOWN)) --seconds 100000)
 
+	[[ $(uname -r) != *-kcsan ]] || echo on >"$KCSAN"
 	scratch_fixture containers
 	note_counters
 	start_victim
@@ -70,6 +79,7 @@ traffic_is_never_wrong() {
 	for name in retransmitted_pkts local_bytes; do
 		expect_growth 'rxe[12]' "$name" -gt 0
 	done
+	[[ $(uname -r) != *-kcsan ]] || kcsan_watched_and_saw_no_race
 	echo "# $turn removals" >&3
 	grep -h '^verified' "$TMP"/{peers,local} | sed 's/^/# /' >&3
 }
