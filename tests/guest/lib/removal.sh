@@ -22,13 +22,17 @@ furnish() {
 	if [[ ! -e /sys/class/net/near8 ]]; then
 		wait_for not device_exists rxe8
 		wait_for not device_exists rxe9
+		# A new veth loses its first ARP packet, which would cost a second.
 		ip -batch - <<-END
-			link add near8 mtu 9000 up type veth peer name far8 mtu 9000 netns doomed
+			link add near8 mtu 9000 type veth peer name far8 mtu 9000 netns doomed
+			link set near8 address 02:00:00:00:08:09 up
 			address add 10.8.0.9/24 dev near8
+			neighbour add 10.8.0.8 dev near8 lladdr 02:00:00:00:08:08
 		END
 		ip -n doomed -batch - <<-END
+			link set far8 address 02:00:00:00:08:08 up
 			address add 10.8.0.8/24 dev far8
-			link set far8 up
+			neighbour add 10.8.0.9 dev far8 lladdr 02:00:00:00:08:09
 		END
 		add_device rxe9 near8 10.8.0.9
 	fi
