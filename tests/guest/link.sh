@@ -87,6 +87,29 @@ device_goes_with_its_netdev() {
 	wait_for not device_exists rxe2
 }
 
+# A device holds its ipvlan, which asks the netdev below it for the speed and has
+# stopped holding that.
+port_can_be_queried_while_stacked_netdevs_go() {
+	local round
+
+	only_ours "leaves that to ib_core"
+	modprobe ipvlan || skip "this kernel has no ipvlan"
+	scratch_fixture veth
+	for round in 1 2 3 4 5; do
+		ip -batch - <<-END
+			link add lower$round up type veth
+			link add upper$round link lower$round up type ipvlan
+		END
+		rdma link add stacked type rxe netdev "upper$round"
+		file_is "$IB/stacked/ports/1/rate" '*Gb/sec*'
+		while device_exists stacked; do
+			file_is "$IB/stacked/ports/1/rate" '' || true
+		done &
+		ip link delete "lower$round"
+		wait $!
+	done
+}
+
 check parent_names_the_netdev
 check second_link_on_a_netdev_is_refused
 check gids_follow_addresses
@@ -96,3 +119,4 @@ check link_can_be_deleted_and_added_again
 check port_state_follows_the_netdev
 check port_state_follows_the_carrier
 check device_goes_with_its_netdev
+check port_can_be_queried_while_stacked_netdevs_go

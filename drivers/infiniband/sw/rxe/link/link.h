@@ -74,6 +74,17 @@ struct rxe_tx {
 };
 
 /*
+ * Holding a netdev keeps only its own memory. Once it is unregistered, its
+ * namespace and the netdevs below it may be freed. True stays true for as long
+ * as the caller is under RCU or the RTNL.
+ */
+static inline bool rxe_netdev_is_whole(const struct net_device *ndev)
+{
+	/* Unregistering waits for a grace period after this changes. */
+	return data_race(ndev->reg_state == NETREG_REGISTERED);
+}
+
+/*
  * The one way up. @path is as the sender sees it. Called under RCU with bottom
  * halves off; the verdict matters only on the local link.
  */

@@ -117,7 +117,7 @@ struct rxe_listener *rxe_listener_get(struct net_device *ndev)
 	struct net *net;
 
 	rcu_read_lock();
-	net = maybe_get_net(dev_net(ndev));
+	net = rxe_netdev_is_whole(ndev) ? maybe_get_net(dev_net(ndev)) : NULL;
 	rcu_read_unlock();
 	if (!net)
 		return ERR_PTR(-ENODEV);

@@ -80,8 +80,10 @@ struct dst_entry *rxe_route_get(struct rxe_route *route, const struct rxe_port *
 	const struct rxe_address *address;
 	struct net *net;
 
-	/* Only while the address exists do the netdev and its namespace. */
+	/* ib_core drops an unregistered netdev's GIDs later, from a work item. */
 	address = rxe_address_find(port, path->net, path->ifindex, &path->source);
+	if (address && !rxe_netdev_is_whole(address->ndev))
+		address = NULL;
 	if (address && route->dst && same_route(&route->path, path) &&
 	    dst_check(route->dst, route->cookie))
 		return route->dst;

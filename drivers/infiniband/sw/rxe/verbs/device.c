@@ -92,7 +92,7 @@ static bool has_speed(struct net_device *ndev)
 	int err;
 
 	rtnl_lock();
-	err = __ethtool_get_link_ksettings(ndev, &settings);
+	err = rxe_netdev_is_whole(ndev) ? __ethtool_get_link_ksettings(ndev, &settings) : -ENODEV;
 	rtnl_unlock();
 	return !err && settings.base.speed != (u32)SPEED_UNKNOWN;
 }
@@ -121,9 +121,10 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 	/* For a netdev without a speed, ib_core would log a line at each query. */
 	attr->active_speed = IB_SPEED_SDR;
 	attr->active_width = IB_WIDTH_1X;
-	if (!has_speed(ndev))
-		return 0;
-	return ib_get_eth_speed(ibdev, port, &attr->active_speed, &attr->active_width);
+	/* That fails only if the netdev has just gone, and then changes nothing. */
+	if (has_speed(ndev))
+		ib_get_eth_speed(ibdev, port, &attr->active_speed, &attr->active_width);
+	return 0;
 }
 
 static int modify_port(struct ib_device *ibdev, u32 port, int mask,

@@ -20,7 +20,7 @@ static void follow(struct net_device *ndev)
 	if (!ibdev)
 		return;
 	/* A netdev that only changes namespace stays registered. */
-	if (ndev->reg_state == NETREG_REGISTERED)
+	if (rxe_netdev_is_whole(ndev))
 		rxe_device_follow_netdev(to_rxe_dev(ibdev));
 	else
 		ib_unregister_device_queued(ibdev);
