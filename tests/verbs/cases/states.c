@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The QP state machine, its attributes and its asynchronous events. */
+#include <pthread.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "test.h"
 
@@ -254,6 +256,60 @@ TEST(sqd_drains_only_when_started_send_is_done)
 	CHECK_EQ(attr.qp_state, IBV_QPS_SQD);
 	CHECK_EQ(attr.sq_draining, 0);
 	model_copy(p.b->buf, 0, p.a->buf, 0, 3000);
+}
+
+static void *set_path(void *arg)
+{
+	struct end *end = arg;
+	struct ibv_qp_attr attr = {
+		.qp_state = IBV_QPS_SQD,
+		.ah_attr = dev_path(end->dev, end->peer.gid),
+	};
+
+	return (void *)(intptr_t)ibv_modify_qp(end->qp, &attr, IBV_QP_STATE | IBV_QP_AV);
+}
+
+static intptr_t set_path_in_thread(struct end *end)
+{
+	pthread_t thread;
+	void *result;
+
+	OK(pthread_create(&thread, NULL, set_path, end));
+	OK(pthread_join(thread, &result));
+	return (intptr_t)result;
+}
+
+/* Takes @end to the other IP version, without telling its QP. */
+static void change_family(struct end *end, const struct end *peer)
+{
+	struct dev far;
+
+	dev_open(&far, peer->dev->ctx->device, !end->dev->ipv6);
+	dev_open(end->dev, end->dev->ctx->device, far.ipv6);
+	end->peer.gid = far.gid;
+}
+
+/* If two threads did it at once, ib_core would drop the old GID twice. */
+TEST(sqd_changes_source_gid_only_while_one_thread_sets_the_path)
+{
+	struct pair p = pair_new(CONF());
+	struct dev own = dev_a;
+
+	start_draining(p.a);
+	expect_event(&dev_a, IBV_EVENT_SQ_DRAINED, p.a->qp);
+	p.a->dev = &own;
+	change_family(p.a, p.b);
+	CHECK_EQ(set_path_in_thread(p.a), EBUSY);
+	OK((intptr_t)set_path(p.a));
+	change_family(p.a, p.b);
+	OK((intptr_t)set_path(p.a));
+
+	OK(set_path_in_thread(p.a));
+	change_family(p.a, p.b);
+	CHECK_EQ((intptr_t)set_path(p.a), EBUSY);
+	p.a->dev = &dev_a;
+	end_set_state(p.a, IBV_QPS_RTS);
+	transfer(p, IBV_WR_SEND, 0, 0, 3000);
 }
 
 TEST(first_request_in_rtr_raises_comm_est_once)

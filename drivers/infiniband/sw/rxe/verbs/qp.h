@@ -46,11 +46,13 @@ struct rxe_doorbell {
 };
 
 /*
- * Arrivals find this under RCU, and it outlives the ib_qp by a grace period.
+ * Arrivals find this under RCU, and it outlives the ib_qp by a grace period,
+ * or by a page fault.
  * Once it is dead, nothing follows a pointer out of it.
  */
 struct rxe_qp {
 	struct rcu_head rcu;
+	refcount_t users;		/* the ib_qp, and each task's pending fault */
 	struct rxe_dev *dev;
 	struct ib_qp *ibqp;
 	struct mem_cgroup *payer;	/* held; that of the process that made it */
@@ -75,6 +77,8 @@ struct rxe_ibqp {
 	struct ib_qp ibqp;
 	struct rxe_qp *qp;
 	struct ib_qp_attr attr;		/* as last set; under both tasks' locks */
+	/* Likewise: the only thread that has set its path. Compared, never followed. */
+	const struct task_struct *path_setter;
 };
 
 static inline struct rxe_ibqp *to_rxe_ibqp(struct ib_qp *ibqp)
@@ -90,6 +94,12 @@ static inline struct rxe_qp *to_rxe_qp(struct ib_qp *ibqp)
 static inline struct rxe_qp *rxe_conn_qp(struct rxe_conn *conn)
 {
 	return container_of(conn, struct rxe_qp, conn);
+}
+
+static inline void rxe_qp_put(struct rxe_qp *qp)
+{
+	if (refcount_dec_and_test(&qp->users))
+		kfree_rcu(qp, rcu);
 }
 
 static inline void rxe_qp_lock(struct rxe_qp *qp)

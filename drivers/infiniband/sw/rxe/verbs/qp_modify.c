@@ -77,6 +77,24 @@ static int check_transition(const struct rxe_qp *qp, const struct ib_qp_attr *at
 	return 0;
 }
 
+/*
+ * After we return, ib_core moves the QP's hold from one source GID to the next
+ * with no lock. Two threads in that step would drop the old GID twice, so it
+ * may change only while a single thread sets the path.
+ */
+static int claim_path(struct rxe_ibqp *handle, const struct ib_global_route *grh)
+{
+	if (handle->qp->conn.state != IB_QPS_SQD) {
+		handle->path_setter = current;
+	} else if (handle->path_setter != current) {
+		if (grh->sgid_index != handle->attr.ah_attr.grh.sgid_index ||
+		    grh->sgid_attr != data_race(handle->ibqp.av_sgid_attr))
+			return -EBUSY;
+		handle->path_setter = NULL;
+	}
+	return 0;
+}
+
 #define KEEP(bit, field) do {			\
 	if (mask & (bit))			\
 		kept->field = attr->field;	\
@@ -175,6 +193,8 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	rxe_qp_lock(qp);
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->conn.state;
 	err = check_transition(qp, attr, mask, next);
+	if (!err && (mask & IB_QP_AV))
+		err = claim_path(handle, rdma_ah_read_grh(&attr->ah_attr));
 	if (!err) {
 		if (next == IB_QPS_RESET)
 			handle->attr = (struct ib_qp_attr){ .cap = handle->attr.cap };
