@@ -144,6 +144,22 @@ cached_route_does_not_outlive_its_namespace() {
 	rdma link delete rxe1
 }
 
+# route_that_waits_for_ipsec_lets_its_namespace_go SOURCE DESTINATION. QP1 has
+# cached a route that holds the namespace's lo, and no namespace goes before that.
+route_that_waits_for_ipsec_lets_its_namespace_go() {
+	modprobe xfrm_user || skip "this kernel has no IPsec"
+	containers
+	forget_fixture
+	ip -n c1 xfrm policy add dst "$2" proto udp dport 4791 dir out tmpl proto esp
+	ip netns exec c1 "${RPING[@]}" -c -I "$1" -a "$2" &
+	wait_for counter_exceeds rxe1 sent_pkts 0
+	kill $!
+	wait $! || true
+	expect "packets that got past the policy" "$(counter rxe2 rcvd_pkts)" -eq 0
+	move_house true
+	ping_across "$1" "$2"
+}
+
 # in_group NAMESPACE GROUP: veth1 is.
 in_group() {
 	[[ $(ip -n "$1" maddress show dev veth1) == *" $2"* ]]
@@ -177,5 +193,7 @@ check traffic_fails_when_the_mtu_no_longer_fits
 check netdev_vanishes_under_traffic
 check device_follows_its_netdev_to_another_namespace
 check cached_route_does_not_outlive_its_namespace
+check route_that_waits_for_ipsec_lets_its_namespace_go 10.1.0.1 10.1.0.2
+check route_that_waits_for_ipsec_lets_its_namespace_go fd01::1 fd01::2
 check leaving_a_group_after_a_move_spares_other_members
 leave_containers

@@ -28,6 +28,16 @@ forged_packets() {
 	expect_failure kernel_logged '*rxe*'
 }
 
+on_a_file_system_of_its_own() {
+	modprobe ext4 || skip "this kernel has no ext4"
+	modprobe loop
+	mkdir "$TMP/mount"
+	mke2fs -q "$TMP/image" 2M
+	mount -t ext4 -o loop "$TMP/image" "$TMP/mount"
+	trap 'fsfreeze --unfreeze "$TMP/mount" 2>/dev/null || true; umount -l "$TMP/mount"' EXIT
+	STALLING_FILE=$TMP/mount/file quietly local 'stalled_*' "$@"
+}
+
 nothing_is_left_and_the_module_unloads() {
 	scratch_fixture local
 	[[ $(rdma resource show qp) != *"type RC"* && -z $(rdma resource show mr) ]] ||
@@ -48,6 +58,7 @@ for topic in teardown rings isolation fairness; do
 	check_program "$topic" quietly veth "${topic}_*"
 done
 check_program packets forged_packets
+check_program paging on_a_file_system_of_its_own
 check_program wire quietly wire 'reconnecting_*'
 check_program local quietly local 'reconnecting_*'
 check_program nobody as_nobody

@@ -69,7 +69,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_pkeys = 1,
 		.local_ca_ack_delay = ACK_DELAY,
 	};
-	if (IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING)) {
+	if (RXE_PAGING) {
 		attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
 		describe_paging(&attr->odp_caps);
 	}
@@ -307,7 +307,7 @@ void rxe_device_follow_netdev(struct rxe_dev *dev)
 }
 
 /* A device outlives a namespace that its netdev has left; a route must not. */
-void rxe_devices_forget_routes(struct net *net)
+void rxe_devices_forget_routes(const struct net *net)
 {
 	struct rxe_dev *dev;
 

@@ -60,6 +60,8 @@ struct rxe_ucontext {
 /* Short work that follows an interrupt or a post, and work that may be long. */
 extern struct workqueue_struct *rxe_bh_wq;
 extern struct workqueue_struct *rxe_wq;
+/* Page faults allocate and may never end, so they share a queue with nothing. */
+extern struct workqueue_struct *rxe_paging_wq;
 
 static inline struct rxe_dev *to_rxe_dev(struct ib_device *ibdev)
 {
@@ -85,7 +87,7 @@ static inline int rxe_respond(struct ib_udata *udata, const void *response,
 
 int rxe_device_add(const char *name, struct net_device *ndev);
 void rxe_device_follow_netdev(struct rxe_dev *dev);
-void rxe_devices_forget_routes(struct net *net);
+void rxe_devices_forget_routes(const struct net *net);
 
 /* Each file supplies the verbs of its own object. */
 extern const struct ib_device_ops rxe_ah_ops;

@@ -6,8 +6,6 @@
 #include <linux/rhashtable.h>
 #include "key.h"
 
-#define PAGING	IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING)
-
 /* Indices are random, but a program can keep those that look alike. */
 static u32 hash_index(const void *index, u32 length, u32 seed)
 {
@@ -208,7 +206,7 @@ int rxe_env_map(struct rxe_side *side, struct rxe_view *view, u32 offset,
 
 	if (mr->key.kind == RXE_KEY_DMA)
 		return map_kernel(view, position, addr, length);
-	if (PAGING && mr->key.kind == RXE_KEY_PAGED)
+	if (RXE_PAGING && mr->key.kind == RXE_KEY_PAGED)
 		return rxe_odp_map(side, view, offset, addr, length);
 	if (unlikely(index >= mr->nr_pages))
 		return -EFAULT;

@@ -6,6 +6,8 @@
 #include "../transport/env.h"
 #include "device.h"
 
+#define RXE_PAGING		IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING)
+
 #define RXE_KEY_INDEX_SHIFT	8
 #define RXE_KEY_VARIANT		0xff
 #define RXE_MIN_PAGE_SHIFT	12
@@ -128,7 +130,8 @@ int rxe_odp_attach(struct rxe_mr *mr, u64 start, u64 length);
 void rxe_odp_detach(struct rxe_mr *mr);
 int rxe_odp_map(struct rxe_side *side, const struct rxe_view *view, u32 offset,
 		u8 **addr, u32 *length);
-int rxe_odp_resolve(struct rxe_dev *dev, const struct rxe_fault *fault);
+struct rxe_odp *rxe_odp_hold(struct rxe_dev *dev, u32 key);
+int rxe_odp_resolve(struct rxe_odp *odp, const struct rxe_fault *fault);
 
 /* task.c: have @fault resolved. Returns -EAGAIN, or -EFAULT if that failed. */
 int rxe_side_fault(struct rxe_side *side, const struct rxe_fault *fault);

@@ -9,6 +9,7 @@
 
 struct workqueue_struct *rxe_bh_wq;
 struct workqueue_struct *rxe_wq;
+struct workqueue_struct *rxe_paging_wq;
 
 static DEFINE_MUTEX(add_lock);	/* makes "one link a netdev" hold */
 
@@ -29,23 +30,28 @@ static void follow(struct net_device *ndev)
 
 static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
+	struct net_device *ndev = netdev_notifier_info_to_dev(info);
+
+	/*
+	 * lo goes with its namespace, after all that could be routed through.
+	 * Some routes hold it, so a pernet exit would never be reached.
+	 */
+	if (event == NETDEV_UNREGISTER && (ndev->flags & IFF_LOOPBACK))
+		rxe_devices_forget_routes(dev_net(ndev));
+
 	switch (event) {
 	case NETDEV_UP:
 	case NETDEV_DOWN:
 	case NETDEV_CHANGE:
 	case NETDEV_CHANGEMTU:
 	case NETDEV_UNREGISTER:
-		follow(netdev_notifier_info_to_dev(info));
+		follow(ndev);
 	}
 	return NOTIFY_DONE;
 }
 
 static struct notifier_block netdev_notifier = {
 	.notifier_call = netdev_event,
-};
-
-static struct pernet_operations namespace_ops = {
-	.exit = rxe_devices_forget_routes,
 };
 
 static int check_netdev(struct net_device *ndev)
@@ -147,21 +153,21 @@ static int __init rxe_init(void)
 	rxe_bh_wq = alloc_workqueue("rxe_bh", WQ_BH, 0);
 	if (!rxe_bh_wq)
 		goto err_wq;
+	rxe_paging_wq = alloc_workqueue("rxe_paging", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	if (!rxe_paging_wq)
+		goto err_bh_wq;
 	err = rxe_icrc_init();
 	if (err)
-		goto err_bh_wq;
+		goto err_paging_wq;
 	err = rxe_udp_rx_init();
 	if (err)
 		goto err_icrc;
 	err = rxe_listeners_init();
 	if (err)
 		goto err_rx;
-	err = register_pernet_subsys(&namespace_ops);
-	if (err)
-		goto err_listeners;
 	err = ib_register_client(&client);
 	if (err)
-		goto err_namespaces;
+		goto err_listeners;
 	err = register_netdevice_notifier(&netdev_notifier);
 	if (err)
 		goto err_client;
@@ -170,14 +176,14 @@ static int __init rxe_init(void)
 
 err_client:
 	ib_unregister_client(&client);
-err_namespaces:
-	unregister_pernet_subsys(&namespace_ops);
 err_listeners:
 	rxe_listeners_exit();
 err_rx:
 	rxe_udp_rx_exit();
 err_icrc:
 	rxe_icrc_exit();
+err_paging_wq:
+	destroy_workqueue(rxe_paging_wq);
 err_bh_wq:
 	destroy_workqueue(rxe_bh_wq);
 err_wq:
@@ -191,11 +197,11 @@ static void __exit rxe_exit(void)
 	ib_unregister_driver(RDMA_DRIVER_RXE);
 	unregister_netdevice_notifier(&netdev_notifier);
 	ib_unregister_client(&client);
-	unregister_pernet_subsys(&namespace_ops);
 	rxe_listeners_exit();
 	rxe_udp_rx_exit();
 	rxe_buffers_exit();
 	rxe_icrc_exit();
+	destroy_workqueue(rxe_paging_wq);
 	destroy_workqueue(rxe_bh_wq);
 	destroy_workqueue(rxe_wq);
 }

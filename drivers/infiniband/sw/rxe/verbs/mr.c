@@ -4,8 +4,6 @@
 #include <rdma/ib_umem.h>
 #include "key.h"
 
-#define PAGING	IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING)
-
 #define KNOWN_ACCESS							\
 	(IB_ACCESS_LOCAL_WRITE | RXE_ACCESS_REMOTE | IB_ACCESS_MW_BIND |	\
 	 IB_ZERO_BASED | IB_ACCESS_ON_DEMAND | IB_ACCESS_HUGETLB |		\
@@ -32,7 +30,7 @@ static struct rxe_mr *create_mr(struct ib_pd *pd, enum rxe_key_kind kind)
 static void destroy_mr(struct rxe_mr *mr)
 {
 	rxe_key_remove(to_rxe_dev(mr->ibmr.device), &mr->key);
-	if (PAGING && mr->odp)
+	if (RXE_PAGING && mr->odp)
 		rxe_odp_detach(mr);
 	ib_umem_release(mr->umem);
 	kvfree(mr->pages);
@@ -95,7 +93,7 @@ static int check_access(u32 access)
 		return -EOPNOTSUPP;
 	/* A page that may move cannot be promised to be persistent. */
 	if ((access & IB_ACCESS_ON_DEMAND) &&
-	    (!PAGING || (access & IB_ACCESS_FLUSH_PERSISTENT)))
+	    (!RXE_PAGING || (access & IB_ACCESS_FLUSH_PERSISTENT)))
 		return -EOPNOTSUPP;
 	return 0;
 }
@@ -103,7 +101,7 @@ static int check_access(u32 access)
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 				 int access, struct ib_udata *udata)
 {
-	bool paged = PAGING && (access & IB_ACCESS_ON_DEMAND);
+	bool paged = RXE_PAGING && (access & IB_ACCESS_ON_DEMAND);
 	int err = check_access(access);
 	struct rxe_mr *mr;
 

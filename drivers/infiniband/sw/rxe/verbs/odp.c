@@ -224,17 +224,24 @@ out:
 	return odp;
 }
 
-/* Returns an error only if the page that was asked for cannot be had. */
-int rxe_odp_resolve(struct rxe_dev *dev, const struct rxe_fault *fault)
+/* Keeps the region of a fault, and so its device. NULL if the key has gone. */
+struct rxe_odp *rxe_odp_hold(struct rxe_dev *dev, u32 key)
+{
+	struct rxe_odp *odp = get_odp(dev, key, NULL, NULL, 0);
+
+	if (IS_ERR(odp))
+		return NULL;
+	rxe_count(&dev->port.shared, RXE_CNT_PAGE_FAULTS);
+	return odp;
+}
+
+/* Ends that hold. Fails only if the page that was asked for cannot be had. */
+int rxe_odp_resolve(struct rxe_odp *odp, const struct rxe_fault *fault)
 {
 	unsigned long flags = HMM_PFN_REQ_FAULT | (fault->write ? HMM_PFN_REQ_WRITE : 0);
-	struct rxe_odp *odp = get_odp(dev, fault->key, NULL, NULL, 0);
 	unsigned long start = fault->address;
 	int err;
 
-	if (IS_ERR(odp))
-		return 0;	/* the copy will find the key gone */
-	rxe_count(&dev->port.shared, RXE_CNT_PAGE_FAULTS);
 	err = fetch(odp, &start, fault->end, flags);
 	if (err)
 		err = fetch(odp, &start, start + 1, flags);

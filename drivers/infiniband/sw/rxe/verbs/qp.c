@@ -90,6 +90,7 @@ static void init_qp(struct rxe_qp *qp, struct ib_qp *ibqp,
 {
 	struct rxe_conn *conn = &qp->conn;
 
+	refcount_set(&qp->users, 1);
 	qp->dev = to_rxe_dev(ibqp->device);
 	qp->ibqp = ibqp;
 	qp->payer = user ? get_mem_cgroup_from_mm(current->mm) : NULL;
@@ -138,7 +139,7 @@ static void free_qp(struct rxe_qp *qp)
 	rxe_queue_destroy(qp->recv_queue);
 	kfree(qp->conn.resp.replies);
 	mem_cgroup_put(qp->payer);
-	kfree_rcu(qp, rcu);
+	rxe_qp_put(qp);
 }
 
 void *rxe_env_alloc(struct rxe_conn *conn, size_t size)

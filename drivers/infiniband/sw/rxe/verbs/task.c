@@ -190,18 +190,32 @@ static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
+/*
+ * The page may be a local peer's, who can keep it from ever coming. So a QP
+ * does not wait for this when it is destroyed.
+ */
 static void paging_work(struct work_struct *work)
 {
 	struct rxe_task *task = container_of(work, struct rxe_task, paging);
+	struct rxe_qp *qp = task->qp;
+	struct rxe_odp *odp = NULL;
 	int err = 0;
 
+	lock_task(task);
+	if (RXE_PAGING && !qp->dead)
+		odp = rxe_odp_hold(qp->dev, task->fault.key);
+	unlock_task(task);
+
 	/* While it is pending, nobody changes what it asks for. */
-	if (IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING))
-		err = rxe_odp_resolve(task->qp->dev, &task->fault);
+	if (RXE_PAGING && odp)
+		err = rxe_odp_resolve(odp, &task->fault);
+
 	lock_task(task);
 	task->fault.state = err && !task->fault.forgotten ? RXE_FAULT_FAILED : RXE_FAULT_NONE;
+	if (!qp->dead)
+		hand_over(task);
 	unlock_task(task);
-	rxe_task_drive(task);
+	rxe_qp_put(qp);
 }
 
 int rxe_side_fault(struct rxe_side *side, const struct rxe_fault *fault)
@@ -219,8 +233,8 @@ int rxe_side_fault(struct rxe_side *side, const struct rxe_fault *fault)
 	}
 	*last = *fault;
 	last->state = RXE_FAULT_PENDING;
-	/* A fault allocates, so it has no place on a queue that serves reclaim. */
-	queue_work(system_unbound_wq, &task->paging);
+	refcount_inc(&task->qp->users);
+	queue_work(rxe_paging_wq, &task->paging);
 	return -EAGAIN;
 }
 
@@ -249,7 +263,6 @@ void rxe_tasks_init(struct rxe_qp *qp)
 void rxe_task_stop(struct rxe_task *task)
 {
 	hrtimer_cancel(&task->timer);
-	cancel_work_sync(&task->paging);
 	cancel_work_sync(&task->soon);
 	cancel_work_sync(&task->bulk);
 }
