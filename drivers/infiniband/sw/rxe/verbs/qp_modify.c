@@ -87,8 +87,11 @@ static int claim_path(struct rxe_ibqp *handle, const struct ib_global_route *grh
 	if (handle->qp->conn.state != IB_QPS_SQD) {
 		handle->path_setter = current;
 	} else if (handle->path_setter != current) {
+		/* This lags behind ours while the last change is still in that step. */
+		const struct ib_gid_attr *held = data_race(handle->ibqp.av_sgid_attr);
+
 		if (grh->sgid_index != handle->attr.ah_attr.grh.sgid_index ||
-		    grh->sgid_attr != data_race(handle->ibqp.av_sgid_attr))
+		    grh->sgid_attr != held)
 			return -EBUSY;
 		handle->path_setter = NULL;
 	}
