@@ -117,6 +117,7 @@ the_server_follows_the_clients_address_family() {
 lost_datagrams_are_not_counted() {
 	scratch_fixture veth
 	shorten_kallsyms
+	fix_veth_neighbours
 	tc qdisc add dev veth1 root netem loss 30%
 	start_server
 	bench -d "$CLIENT_DEV" -c UD -n 100 --runs 1 --verify --json "$TMP/a.json" 127.0.0.1

@@ -23,6 +23,7 @@ datagrams_survive_a_full_local_queue() {
 
 	only_ours "drops them"
 	scratch_fixture veth
+	fix_veth_neighbours
 	# 43 ms a datagram: slower than any guest posts, and well within the 0.2 s of a shut queue.
 	tc qdisc add dev veth1 root tbf rate 200kbit burst 2200 limit 2200
 	refused=$(counter "$CLIENT_DEV" send_err)

@@ -132,6 +132,15 @@ build_veth() {
 	add_device rxe2 veth2 10.1.0.2 fd01::2
 }
 
+# For a test whose qdisc drops packets. ib_core waits one second for a neighbour,
+# so one lost ARP packet would fail the connecting.
+fix_veth_neighbours() {
+	ip -batch - <<-END
+		neighbour replace 10.1.0.2 dev veth1 lladdr $(</sys/class/net/veth2/address)
+		neighbour replace 10.1.0.1 dev veth2 lladdr $(</sys/class/net/veth1/address)
+	END
+}
+
 # set_up_eth0 N: rxe0 with 10.0.0.N and fd00::N.
 set_up_eth0() {
 	ip -batch - <<-END
