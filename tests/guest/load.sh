@@ -30,22 +30,15 @@ declare -A SYMPTOMS=(
 	[everything]='retransmitted_pkts duplicate_request reordered_pkts drop_icrc'
 )
 
-# The switch sees single packets, where netem would treat a GSO skb as one. The
-# neighbours are fixed, as one lost ARP packet would fail the connecting.
+# The switch sees single packets, where netem would treat a GSO skb as one.
 build_single() {
 	local n
 
 	build_containers
 	for n in 1 2; do
 		inside "c$n" ethtool -K "veth$n" tso off tx-udp-segmentation off
-		ip -n "c$n" -batch - <<-END
-			link set veth$n address 02:00:00:00:00:0$n
-			neighbour replace 10.1.0.$((3 - n)) dev veth$n lladdr 02:00:00:00:00:0$((3 - n))
-			neighbour replace fd01::$((3 - n)) dev veth$n lladdr 02:00:00:00:00:0$((3 - n))
-		END
 	done
-	await_gids 1
-	await_gids 2
+	fix_container_neighbours
 }
 
 # network FIXTURE: a test that passes leaves it as it was, or forgets it.

@@ -54,6 +54,7 @@ traffic_is_never_wrong() {
 
 	[[ $(uname -r) != *-kcsan ]] || echo on >"$KCSAN"
 	scratch_fixture containers
+	fix_container_neighbours
 	note_counters
 	start_victim
 	for name in "" 127.0.0.1; do

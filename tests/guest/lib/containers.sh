@@ -91,6 +91,21 @@ build_containers() {
 	attach 2 veth2
 }
 
+# For a network that loses packets, where one lost ARP packet fails a connecting.
+fix_container_neighbours() {
+	local n
+
+	for n in 1 2; do
+		ip -n "c$n" -batch - <<-END
+			link set veth$n address 02:00:00:00:00:0$n
+			neighbour replace 10.1.0.$((3 - n)) dev veth$n lladdr 02:00:00:00:00:0$((3 - n))
+			neighbour replace fd01::$((3 - n)) dev veth$n lladdr 02:00:00:00:00:0$((3 - n))
+		END
+	done
+	await_gids 1
+	await_gids 2
+}
+
 # start_peers OPTION...: sets $server and $client. Both write to $TMP/peers.
 start_peers() {
 	local patience=(--patience $((30 * SLOWDOWN)))
