@@ -18,6 +18,21 @@ parent_names_the_netdev() {
 	expect "rxe2's parent" "$(<"$IB/rxe2/parent")" = veth2
 }
 
+node_description_can_be_set() {
+	scratch_fixture veth
+	printf 'rack 7' >"$IB/rxe1/node_desc"
+	expect "rxe1's description" "$(<"$IB/rxe1/node_desc")" = 'rack 7'
+}
+
+unknown_loopback_mode_is_refused_with_a_reason() {
+	only_ours "has no loopback parameter"
+	scratch_fixture veth
+	mark_kernel_log
+	expect_failure rxe-use ours loopback=fast
+	expect_failure test -d /sys/module/rdma_rxe
+	kernel_logged 'rdma_rxe:*"direct" or "wire"*' || fail "the kernel log names no valid mode"
+}
+
 link_is_refused_with_a_reason() {
 	mark_kernel_log
 	expect_failure rdma link add refused type rxe netdev "$1"
@@ -111,6 +126,7 @@ port_can_be_queried_while_stacked_netdevs_go() {
 }
 
 check parent_names_the_netdev
+check node_description_can_be_set
 check second_link_on_a_netdev_is_refused
 check gids_follow_addresses
 check active_mtu_follows_the_netdev
@@ -120,3 +136,4 @@ check port_state_follows_the_netdev
 check port_state_follows_the_carrier
 check device_goes_with_its_netdev
 check port_can_be_queried_while_stacked_netdevs_go
+check unknown_loopback_mode_is_refused_with_a_reason

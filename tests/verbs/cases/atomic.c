@@ -58,6 +58,39 @@ TEST(pipelined_atomics_run_once_and_in_order)
 	model_set64(p.b->buf, WORD, 32);
 }
 
+static void fetch_and_add_gives(struct pair p, __u64 old)
+{
+	struct wr wr = wr_make(IBV_WR_ATOMIC_FETCH_AND_ADD, p.a->buf, 0, p.b->buf, WORD, 8);
+
+	run_wr(p.a, &wr, IBV_WC_SUCCESS);
+	CHECK_EQ(buf_get64(p.a->buf, 0), old);
+	model_set64(p.a->buf, 0, old);
+}
+
+/* A requester that starts afresh from an earlier PSN repeats its requests. */
+TEST(repeated_atomics_run_once_though_the_responders_depth_has_grown)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .max_dest_rd_atomic = 64 };
+	struct pair p = pair_new(CONF(.rd_atomic = 16, .psn = 100));
+	int i;
+
+	if (dev_a.ctx->device == dev_b.ctx->device)
+		skip("needs two devices: the local link keeps no replies to repeat");
+	buf_set64(p.b->buf, WORD, 0);
+	for (i = 0; i < 20; i++)
+		fetch_and_add_gives(p, i);
+	end_set_state(p.b, IBV_QPS_SQD);
+	OK(ibv_modify_qp(p.b->qp, &attr, IBV_QP_STATE | IBV_QP_MAX_DEST_RD_ATOMIC));
+	end_set_state(p.b, IBV_QPS_RTS);
+
+	end_set_state(p.a, IBV_QPS_RESET);
+	p.a->conf.psn += 10;
+	end_connect(p.a, end_address(p.b));
+	for (i = 10; i < 25; i++)
+		fetch_and_add_gives(p, i);
+	model_set64(p.b->buf, WORD, 25);
+}
+
 #define ADDERS	3
 #define ADDS	200
 
