@@ -18,6 +18,9 @@ make fuzz        fuzz each parser (FUZZ_SECONDS=3600)
 make test-providers
                  run Debian 13's rdma-core tests: FLUSH, ATOMIC WRITE and more
 make test-bisect rxe-bisect on 100 generated histories, and on real kernels
+make test-kernels
+                 build and test the driver on other kernels and architectures
+                 (TEST_ARGS= goes to tests/kernels/run)
 make shell       open a shell in a guest with rxe0 ready
 make tools       build build/rxe-bench
 make install-tools
@@ -26,6 +29,8 @@ make module      build build/RELEASE/rdma_rxe.ko
 make install     build it, and put it ahead of the distribution's module
 make uninstall   go back to the distribution's module
 make lint        run the linters
+make compile_commands.json
+                 write that file, for clangd and other editors' tools
 make clean       remove build/
 
 module, install and uninstall are for the running kernel, unless given
@@ -46,7 +51,7 @@ FUZZ_SECONDS ?= 3600
 
 .PHONY: help module install uninstall tools install-tools shell test-programs \
 	test test-debug test-providers test-bisect test-stress coverage soak fuzz \
-	bench bench-wire bench-scale lint clean
+	test-kernels bench bench-wire bench-scale lint compile_commands.json clean
 .NOTPARALLEL:
 
 help:
@@ -120,6 +125,10 @@ test-bisect: tools
 	@SEEDS=100 tests/host/bisect_search.py 'a_drop_*' 'a_range_*'
 	@tests/bisect/kernels $(TEST_ARGS)
 
+test-kernels: test-programs
+	@scripts/deps build guest root cross
+	@tests/kernels/run $(TEST_ARGS)
+
 bench: tools
 	@scripts/deps build guest bench
 	@KDIR= KERNEL=6.12 scripts/build-module
@@ -137,6 +146,10 @@ bench-scale: test-programs
 lint:
 	@scripts/deps build guest lint
 	@scripts/lint
+
+compile_commands.json:
+	@scripts/deps build guest tools test programs editor
+	@scripts/compile-commands
 
 clean:
 	rm -rf build
