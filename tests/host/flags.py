@@ -58,6 +58,11 @@ def a_bad_flag_is_named_with_its_cure():
         "--server --profile": "for the client",
         "--bind 127.0.0.1": "add --server",
         "--one-thread 127.0.0.1": "no peer",
+        "doctor --nonsense": "doctor has no option '--nonsense': see",
+        "doctor -a": "doctor has no option '-a'",
+        "doctor --help=x": "doctor has no option '--help=x'",
+        "doctor rxe0": "takes no argument: drop 'rxe0'",
+        "doctor \x1b[2J": "'?[2J'",
         "one two": "give a test",
         "-d \x1b[2J -i 0": "-i: '0' is not",
         "-c \x1b[2J": "'?[2J'",
@@ -77,9 +82,17 @@ def an_absent_server_is_named():
 
 
 @test
+def doctors_help_gives_its_exit_statuses():
+    done = run("doctor", "--help")
+    equal((done.returncode, done.stderr), (0, ""))
+    assert "Exit status: 0" in done.stdout, done.stdout
+    assert "rxe-bench doctor" in run("--help").stdout
+
+
+@test
 def the_manual_has_every_option():
     manual = (SOURCE / "rxe-bench.1").read_text().replace("\\-", "-")
-    options = long_options() | long_options("compare")
+    options = long_options() | long_options("compare") | long_options("doctor")
     assert len(options) > 40, options
     equal({option for option in options if option not in manual}, set())
 
@@ -88,6 +101,8 @@ def the_manual_has_every_option():
 def completion_offers_options_and_their_values():
     equal(complete("--"), long_options())
     equal(complete("compare", "--"), long_options("compare"))
+    equal(complete("doctor", "--"), {"--help"})
+    equal(complete("do"), {"doctor"})
     equal(complete("wr"), {"write"})
     equal(complete("-c", "U"), {"UC", "UD"})
 

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # traffic/ moves and checks the data, host/ observes the machine, and results/
-# holds the statistics and the files; report/ prints. The files here join them.
+# holds the statistics and the files; report/ prints, and doctor/ says what
+# to fix. The files here join them.
 
 O ?= $(abspath ../../build/tools/bench)
 PROGRAM ?= $(abspath ../../build/rxe-bench)

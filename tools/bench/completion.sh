@@ -11,7 +11,9 @@ _rxe_bench() {
 	local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}
 	local program=("${COMP_WORDS[0]}") choices=() choice
 
-	[[ ${COMP_WORDS[1]} != compare || $COMP_CWORD == 1 ]] || program+=(compare)
+	if [[ ${COMP_WORDS[1]} =~ ^(compare|doctor)$ ]] && ((COMP_CWORD > 1)); then
+		program+=("${COMP_WORDS[1]}")
+	fi
 	case $before in
 	-c | --connection) choices=(RC UC UD) ;;
 	-m | --mtu) choices=(256 512 1024 2048 4096) ;;
@@ -25,7 +27,7 @@ _rxe_bench() {
 		if [[ $word == -* ]]; then
 			mapfile -t choices < <(_rxe_bench_options "${program[@]}")
 		elif ((COMP_CWORD == 1)); then
-			choices=(send write read atomic compare)
+			choices=(send write read atomic compare doctor)
 		fi
 		;;
 	esac

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "doctor/doctor.h"
 #include "host/machine.h"
 #include "host/profile.h"
 #include "measure.h"
@@ -174,6 +175,8 @@ int main(int argc, char **argv)
 {
 	if (argc > 1 && !strcmp(argv[1], "compare"))
 		return compare_main(argc - 1, argv + 1);
+	if (argc > 1 && !strcmp(argv[1], "doctor"))
+		return doctor_main(argc - 1, argv + 1);
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	options_parse(&options, argc, argv);

@@ -71,7 +71,8 @@ static __noreturn void print_help(void)
 
 	puts("usage: rxe-bench [send|write|read|atomic] [OPTION]... [HOST]\n"
 	     "       rxe-bench --server [OPTION]...\n"
-	     "       rxe-bench compare [OPTION]... OLD NEW\n\n"
+	     "       rxe-bench compare [OPTION]... OLD NEW\n"
+	     "       rxe-bench doctor\n\n"
 	     "Measures an RDMA device. Without a HOST, both ends run on this machine.\n");
 	for (flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
 		int width = flag->code < OPT_SETTING ? printf("  -%c, ", flag->code) :
@@ -80,7 +81,7 @@ static __noreturn void print_help(void)
 		width += printf("--%s %s", flag->name, flag->argument ?: "");
 		printf("%*s%s\n", 33 - width, "", flag->help);
 	}
-	puts("\nSee rxe-bench(1), and rxe-bench compare --help.");
+	puts("\nSee rxe-bench(1), rxe-bench compare --help and rxe-bench doctor --help.");
 	exit(EXIT_SUCCESS);
 }
 

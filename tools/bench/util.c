@@ -32,6 +32,13 @@ void die(int status, const char *format, ...)
 	exit(status);
 }
 
+int flushed(int status)
+{
+	if (fflush(stdout) || ferror(stdout))
+		die(EXIT_USAGE, "cannot write to standard output: %m: send it elsewhere");
+	return status;
+}
+
 static void *or_die(void *memory)
 {
 	if (!memory)

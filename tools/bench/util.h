@@ -14,7 +14,7 @@
 
 #define __noreturn	_Noreturn
 
-/* Besides EXIT_FAILURE, which for "compare" means slower. */
+/* Besides EXIT_FAILURE, which for "compare" means slower, and for "doctor" a problem. */
 enum {
 	EXIT_USAGE		= 2,	/* a bad flag or file */
 	EXIT_UNDECIDED		= 3,
@@ -27,6 +27,8 @@ enum {
 __noreturn void die(int status, const char *format, ...);
 /* Called once by die(), first. It returns whether the message is still to be printed. */
 extern bool (*before_dying)(int status, const char *message);
+/* Returns @status, or dies with EXIT_USAGE if standard output could not be written. */
+int flushed(int status);
 
 /* These die when memory is short. */
 void *xcalloc(size_t count, size_t size);

@@ -70,7 +70,7 @@ static void find_built_in(json_t *found)
 			add(found, telltales[i].option);
 	/* Not knowing must not pass for a clean kernel. */
 	if (!any)
-		add(found, "unknown (/proc/kallsyms cannot be read)");
+		add(found, UNKNOWN_OPTIONS);
 }
 
 /* What follows the last @name on the command line: "", or "=VALUE". NULL if absent. */

@@ -13,21 +13,30 @@ static char *rest_of_line(char *text)
 	return printable(text);
 }
 
+char *exact_line(const char *path)
+{
+	char line[4096] = "", *result = NULL;
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return NULL;
+	if (fgets(line, sizeof(line), file) || !ferror(file))
+		result = xasprintf("%.*s", (int)strcspn(line, "\n"), line);
+	fclose(file);
+	return result;
+}
+
 char *first_line(const char *format, ...)
 {
-	char path[PATH_MAX], line[4096] = "", *result = NULL;
+	char path[PATH_MAX], *line, *result;
 	va_list args;
-	FILE *file;
 
 	va_start(args, format);
 	vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
-	file = fopen(path, "re");
-	if (!file)
-		return NULL;
-	if (fgets(line, sizeof(line), file) || !ferror(file))
-		result = rest_of_line(line);
-	fclose(file);
+	line = exact_line(path);
+	result = line ? printable(line) : NULL;
+	free(line);
 	return result;
 }
 

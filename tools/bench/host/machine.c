@@ -86,13 +86,21 @@ static char *find_hypervisor(void)
 #endif
 }
 
+char *soft_roce_netdev(const char *device_folder)
+{
+	char *path = xasprintf("%s/parent", device_folder), *netdev = exact_line(path);
+
+	free(path);
+	return netdev;
+}
+
 static char *module_of(const struct device *device)
 {
 	const char *path = device->context->device->ibdev_path;
-	char *link = xasprintf("%s/parent", path), target[PATH_MAX], *found;
-	bool soft_roce = !access(link, F_OK) && !access("/sys/module/rdma_rxe", F_OK);
+	char *netdev = soft_roce_netdev(path), *link, target[PATH_MAX], *found;
+	bool soft_roce = netdev && !access("/sys/module/rdma_rxe", F_OK);
 
-	free(link);
+	free(netdev);
 	if (soft_roce)
 		return printable("rdma_rxe");
 	link = xasprintf("%s/device/driver/module", path);

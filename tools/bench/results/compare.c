@@ -48,13 +48,6 @@ struct request {
 	__u64 size;		/* 0 for all */
 };
 
-static int flushed(int status)
-{
-	if (fflush(stdout) || ferror(stdout))
-		die(EXIT_USAGE, "cannot write to standard output: %m: send it elsewhere");
-	return status;
-}
-
 static void parse_labels(struct comparison *c, char *text)
 {
 	char *comma = strchr(text, ',');

@@ -7,21 +7,6 @@
 
 #include "device.h"
 
-/* The greater, the better. Below USABLE, they say how far a port got. */
-enum rank {
-	NO_DEVICE,
-	NO_ACCESS,
-	NO_PORT,
-	PORT_DOWN,
-	NO_GID,
-	USABLE,
-	LINK_LOCAL,
-	GLOBAL_IPV6,
-	IPV4,
-	SAME_FAMILY,
-	SAME_ADDRESS,
-};
-
 struct candidate {
 	enum rank rank;
 	int error;
@@ -180,6 +165,16 @@ void device_open(struct device *device, const struct device_wish *wish)
 		die(EXIT_FAILURE, "GID %d of %s is %s, which its netdev lacks: drop -x",
 		    wish->gid_index, device->name, gid_text(&device->gid.gid));
 	ibv_free_device_list(list);
+}
+
+enum rank device_try(struct device *device, struct ibv_device *listed, int port)
+{
+	struct device_wish wish = { .port = port, .gid_index = -1 };
+	struct candidate best = {};
+
+	offer_device(&best, listed, &wish);
+	*device = best.device;
+	return best.rank;
 }
 
 __u32 device_mtu(const struct device *device)

@@ -9,6 +9,21 @@
 
 #include "util.h"
 
+/* The greater, the better. Below USABLE, they say how far a port got. */
+enum rank {
+	NO_DEVICE,
+	NO_ACCESS,
+	NO_PORT,
+	PORT_DOWN,
+	NO_GID,
+	USABLE,
+	LINK_LOCAL,
+	GLOBAL_IPV6,
+	IPV4,
+	SAME_FAMILY,
+	SAME_ADDRESS,
+};
+
 /* -d, -i and -x. NULL, 0 and -1 leave the choice to us. */
 struct device_wish {
 	const char *name;
@@ -30,6 +45,8 @@ struct device {
 };
 
 void device_open(struct device *device, const struct device_wish *wish);
+/* One port and its best GID, as far as that got. The caller closes any context. */
+enum rank device_try(struct device *device, struct ibv_device *listed, int port);
 __u32 device_mtu(const struct device *device);
 /* The GID as text, in the form of its IP address. */
 char *gid_text(const union ibv_gid *gid);
