@@ -21,10 +21,14 @@ make test-bisect rxe-bisect on 100 generated histories, and on real kernels
 make test-kernels
                  build and test the driver on other kernels and architectures
                  (TEST_ARGS= goes to tests/kernels/run)
+make test-package
+                 install the packages in a guest, upgrade its kernel, remove them
+                 (TEST_ARGS= goes to tests/package/run)
 make shell       open a shell in a guest with rxe0 ready
 make tools       build build/rxe-bench
 make install-tools
-                 install it under PREFIX (/usr/local), with its manual
+                 install it and rxe-bisect under PREFIX (/usr/local), with manuals
+make deb         build the Debian packages of the module and the tools in build/deb
 make module      build build/RELEASE/rdma_rxe.ko
 make install     build it, and put it ahead of the distribution's module
 make uninstall   go back to the distribution's module
@@ -37,7 +41,7 @@ module, install and uninstall are for the running kernel, unless given
   KDIR=DIR                 the kernel whose headers are in DIR
   KERNEL=6.12|6.1|debug    a guest kernel (also for shell)
 install and uninstall honour DESTDIR= and INSTALL_MOD_PATH=.
-bench, test, tools, shell and lint install the packages they lack, and say so.
+bench, test, tools, deb, shell and lint install the packages they lack, and say so.
 endef
 
 # Recipes read these from the environment, so that a path stays one word.
@@ -51,7 +55,8 @@ FUZZ_SECONDS ?= 3600
 
 .PHONY: help module install uninstall tools install-tools shell test-programs \
 	test test-debug test-providers test-bisect test-stress coverage soak fuzz \
-	test-kernels bench bench-wire bench-scale lint compile_commands.json clean
+	test-kernels test-package deb bench bench-wire bench-scale lint \
+	compile_commands.json clean
 .NOTPARALLEL:
 
 help:
@@ -72,6 +77,11 @@ tools:
 
 install-tools: tools
 	@$(MAKE) -C tools/bench install
+	@scripts/install-bisect
+
+deb:
+	@scripts/deps tools deb
+	@scripts/build-deb
 
 shell:
 	@scripts/deps build guest $(if $(filter debug kcsan,$(KERNEL)),kernel)
@@ -82,8 +92,7 @@ shell:
 test-programs: tools
 	@scripts/deps build guest test programs
 	@for name in transport verbs programs tools fuzz; do \
-		mkdir -p build/tests/$$name && \
-		$(MAKE) $(JOBS) -C tests/$$name O="$$PWD/build/tests/$$name" || exit; \
+		$(MAKE) $(JOBS) -C tests/$$name || exit; \
 	done
 
 test: test-programs
@@ -128,6 +137,10 @@ test-bisect: tools
 test-kernels: test-programs
 	@scripts/deps build guest root cross
 	@tests/kernels/run $(TEST_ARGS)
+
+test-package: deb
+	@scripts/deps build guest root bisect test-package
+	@tests/package/run $(TEST_ARGS)
 
 bench: tools
 	@scripts/deps build guest bench

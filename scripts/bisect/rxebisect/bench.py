@@ -54,7 +54,10 @@ class Difference:
 @cache
 def program() -> Path:
     built = CHECKOUT / "build/rxe-bench"
-    if not built.exists() and (CHECKOUT / "tools/bench").is_dir():
+    if not (CHECKOUT / "tools/bench").is_dir():
+        # We are installed in PREFIX/share/rxe, and PATH may lack PREFIX/bin.
+        built = CHECKOUT.parent.parent / "bin/rxe-bench"
+    elif not built.exists():
         subprocess.run(["make", "-s", "-C", CHECKOUT, "tools"],
                        stdin=subprocess.DEVNULL, stdout=sys.stderr)
     found = str(built) if built.exists() else shutil.which("rxe-bench")

@@ -20,7 +20,8 @@ from .text import complain
 
 # git bisect run takes any lower status for a verdict.
 ABORT = 128
-EPILOG = "Documentation/bisect.md has the method and the exit statuses."
+EPILOG = ("rxe-bisect(1) has the exit statuses, and Documentation/bisect.md "
+          "the method.")
 
 
 class Parser(argparse.ArgumentParser):
