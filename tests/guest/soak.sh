@@ -53,6 +53,8 @@ traffic_is_never_wrong() {
 	local command=("$VERBS_PEER" -d rxe1 --patience $((30 * SLOWDOWN)) --seconds 100000)
 
 	[[ $(uname -r) != *-kcsan ]] || echo on >"$KCSAN"
+	# The kernel's patience with a netdev that is still held, scaled as ours is.
+	echo $((10 * SLOWDOWN)) >/proc/sys/net/core/netdev_unregister_timeout_secs
 	scratch_fixture containers
 	fix_container_neighbours
 	note_counters

@@ -141,6 +141,9 @@ static void run_round(struct vandal *v, struct pair p, struct pair bystander)
 				     v->rings[i].size);
 	v->stop = false;
 	OK(pthread_create(&thread, NULL, vandalize, v));
+	/* On a busy machine, the round could be over before that thread has run. */
+	while (!__atomic_load_n(&v->strokes, __ATOMIC_RELAXED))
+		sched_yield();
 	end_set_state(p.a, IBV_QPS_RTS);
 	for (i = 0; i < DOORBELLS; i++) {
 		ring_doorbell(p.a);
