@@ -2,6 +2,7 @@
 """Debian's kernels and busybox, unpacked and never installed."""
 
 import lzma
+import os
 import re
 import shutil
 import struct
@@ -11,10 +12,10 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache
-from .host import VmError, output, program, say
+from . import apt, cache
+from .host import VmError, output, program
 
-# Series, and what its metapackages' names end in.
+# Debian 12's series, and what their metapackages' names end in.
 SERIES = {"6.12": "6.12-amd64", "6.1": "amd64"}
 
 # Two thirds of the modules by size, for hardware that no guest has.
@@ -27,31 +28,11 @@ UNUSED_MODULES = ("sound", "drivers/gpu", "drivers/media", "drivers/iio",
 # lacks them.
 PEER_DRIVERS = ("drivers/infiniband/sw/rxe", "drivers/infiniband/sw/siw")
 
-APT_ADVICE = ("guest kernels come from Debian 12 and its security updates: "
-              "run 'apt-get update', or give --kernel a folder")
-
-
-def _apt(name: str, *args: str, cwd: Path | None = None) -> str:
-    try:
-        return output(name, *args, cwd=cwd)
-    except VmError as error:
-        raise VmError(f"{error}\n{APT_ADVICE}") from None
-
-
-def _dependency(package: str, pattern: str) -> str:
-    listing = _apt("apt-cache", "depends", package)
-    found = re.search(rf"Depends: ({pattern})$", listing, re.MULTILINE)
-    if not found:
-        raise VmError(f"{package} needs nothing like {pattern}\n{APT_ADVICE}")
-    return found[1]
-
-
-def _unpack(packages: list[str], into: Path) -> None:
-    say(f"fetching {' '.join(packages)}")
-    with tempfile.TemporaryDirectory(dir=into) as downloads:
-        _apt("apt-get", "download", *packages, cwd=Path(downloads))
-        for deb in Path(downloads).glob("*.deb"):
-            output("dpkg-deb", "-x", deb, into)
+HOST = apt.Archive()
+# Every other series comes from this release, or from its backports.
+NEWER = "13"
+NEWER_HEADERS = re.compile(
+    rf"linux-headers-((\d+\.\d+)[\d.]*)\+deb{NEWER}-amd64")
 
 
 def _decompress_module(path: Path) -> None:
@@ -74,24 +55,70 @@ def _extract_vmlinux(image: Path, target: Path) -> None:
     target.write_bytes(done.stdout)
 
 
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+def _newer_headers(archive: apt.Archive) -> dict[str, str]:
+    """The latest package of each series, the oldest series first."""
+    found = filter(None, map(NEWER_HEADERS.fullmatch,
+                             archive.names("linux-headers-")))
+    return {name[2]: name[0]
+            for name in sorted(found, key=lambda name: _numbers(name[1]))}
+
+
+def all_series() -> list[str]:
+    """Those that Debian serves today, the oldest first."""
+    return sorted({*SERIES, *_newer_headers(apt.newer(NEWER))}, key=_numbers)
+
+
+def _find_headers(series: str) -> tuple[apt.Archive, str]:
+    if series in SERIES:
+        return HOST, HOST.dependency(
+            f"linux-headers-{SERIES[series]}",
+            rf"linux-headers-{re.escape(series)}\.\S+")
+    archive = apt.newer(NEWER)
+    headers = _newer_headers(archive)
+    if series not in headers:
+        raise VmError(f"Debian serves no kernel {series}: give one of "
+                      + ", ".join({**SERIES, **headers}))
+    return archive, headers[series]
+
+
 def fetch_kernel(series: str, into: Path) -> None:
     """Fill `into` with boot/, lib/modules/ and usr/src/ of one kernel."""
-    headers = _dependency(f"linux-headers-{SERIES[series]}",
-                          rf"linux-headers-{re.escape(series)}\.\S+")
+    archive, headers = _find_headers(series)
     release = headers.removeprefix("linux-headers-")
-    common = _dependency(headers, r"linux-headers-\S+-common")
-    kbuild = _dependency(headers, r"linux-kbuild-\S+")
-    _unpack([f"linux-image-{release}", headers, common, kbuild], into)
+    image = f"linux-image-{release}"
+    common = archive.dependency(headers, r"linux-headers-\S+-common")
+    kbuild = archive.dependency(headers, r"linux-kbuild-\S+")
+    parts = archive.dependencies(
+        image, rf"linux-(?:base|binary|modules)-{re.escape(release)}")
+    archive.unpack([image, *parts, headers, common, kbuild], into)
+    _link_lib(into)
+    # Newer packages leave it to their scripts to fill /boot.
+    (into / "boot").mkdir(exist_ok=True)
+    for name in "vmlinuz", "config":
+        if not (into / f"boot/{name}-{release}").exists():
+            (into / f"boot/{name}-{release}").symlink_to(
+                f"../lib/modules/{release}/{name}")
 
-    (into / "usr/src" / headers / "Makefile").write_text(
-        "include $(dir $(realpath $(lastword $(MAKEFILE_LIST))))"
-        f"../{common}/Makefile\n")
+    makefile = into / "usr/src" / headers / "Makefile"
+    makefile.write_text(
+        "usr_src := $(realpath $(dir $(lastword $(MAKEFILE_LIST)))..)\n"
+        + makefile.read_text().replace("/usr/src/", "$(usr_src)/"))
     modules = into / "lib/modules" / release
     for link, target in ("build", headers), ("source", common):
         (modules / link).unlink(missing_ok=True)
-        (modules / link).symlink_to(f"../../../usr/src/{target}")
+        (modules / link).symlink_to(
+            os.path.relpath(into / "usr/src" / target, modules.resolve()))
 
     _prepare(into, release)
+
+
+def _link_lib(into: Path) -> None:
+    if not (into / "lib").exists():
+        (into / "lib").symlink_to("usr/lib")
 
 
 def _prepare(into: Path, release: str) -> None:
@@ -112,8 +139,7 @@ def unpack_image(deb: Path, into: Path) -> None:
     images = list(into.glob("boot/vmlinuz-*"))
     if len(images) != 1:
         raise VmError(f"{deb} holds no kernel: give a linux-image package")
-    if not (into / "lib").exists():
-        (into / "lib").symlink_to("usr/lib")
+    _link_lib(into)
     _prepare(into, images[0].name.removeprefix("vmlinuz-"))
 
 
@@ -121,7 +147,7 @@ def unpack_source(series: str, into: Path, without: Iterable[str]) -> None:
     """Fill `into` with the kernel's source tree, less tar's patterns."""
     package = f"linux-source-{series}"
     with tempfile.TemporaryDirectory(dir=into) as scratch:
-        _unpack([package], Path(scratch))
+        HOST.unpack([package], Path(scratch))
         output("tar", "-I", "xz -T0", "-C", into, "--strip-components=1",
                "--no-same-owner",
                *(f"--exclude={pattern}" for pattern in without),
@@ -139,7 +165,7 @@ def fetch_source(series: str, into: Path) -> None:
 
 def package(name: str) -> Path:
     """A package's files, for one whose installation would change the host."""
-    return cache.entry(name, lambda into: _unpack([name], into))
+    return cache.entry(name, lambda into: HOST.unpack([name], into))
 
 
 def busybox() -> Path:

@@ -45,12 +45,13 @@ def make(tree: Path, objects: Path, *args: str,
         raise VmError("\n".join([f"the kernel build failed: {log}", *tail]))
 
 
-def configure(tree: Path, objects: Path, settings: list[str]) -> None:
+def configure(tree: Path, objects: Path, settings: list[str],
+              *args: str) -> None:
     """Turn on `settings` and nothing else. Kconfig must keep every one."""
     objects.mkdir(parents=True, exist_ok=True)
     wanted = objects / "wanted.config"
     wanted.write_text("\n".join(settings) + "\n")
-    make(tree, objects, f"KCONFIG_ALLCONFIG={wanted}", "allnoconfig")
+    make(tree, objects, *args, f"KCONFIG_ALLCONFIG={wanted}", "allnoconfig")
     kept = set((objects / ".config").read_text().splitlines())
     lost = [line for line in settings if line not in kept]
     if lost:

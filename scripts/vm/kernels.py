@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """From a kernel's name to its image, modules and headers."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from functools import partial
@@ -77,8 +78,9 @@ def _built_tree(objects: Path) -> Path:
 
 
 def get(name: str) -> Kernel:
-    """The kernel `name`, one of NAMES or a path; fetched or built once."""
-    if name in debian.SERIES:
+    """One of NAMES, a newer series or a path; fetched or built once."""
+    if name in debian.SERIES or (re.fullmatch(r"\d+\.\d+", name)
+                                 and not Path(name).exists()):
         return _installed(cache.entry(f"kernels/{name}",
                                       partial(debian.fetch_kernel, name)))
     if name in CHECKING:

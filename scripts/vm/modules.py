@@ -40,6 +40,12 @@ def ours(guest: Guest) -> Path | None:
                           f"KDIR={guest.kernel.headers}', or give "
                           "--driver distro")
         return None
+    built_in = (guest.kernel.modules / "modules.builtin").read_text()
+    if "/rdma_rxe.ko" in built_in:
+        if guest.driver == "ours":
+            raise VmError(f"{release} has an rdma_rxe built in, which ours "
+                          "cannot replace: set CONFIG_RDMA_RXE=m")
+        return None
     path = path.resolve()
     built_for = output("modinfo", "-F", "vermagic", path).partition(" ")[0]
     if built_for != release:
