@@ -22,6 +22,7 @@ typedef u64 atomic64_t;
 
 #define __force
 #define __percpu
+#define __aligned(bytes)	__attribute__((__aligned__(bytes)))
 
 #define U8_MAX			0xff
 #define NSEC_PER_USEC		1000ULL
@@ -50,6 +51,7 @@ typedef u64 atomic64_t;
 #define smp_store_release(p, v)	__atomic_store_n(p, v, __ATOMIC_RELEASE) /* likewise */
 #define smp_wmb()		__atomic_thread_fence(__ATOMIC_RELEASE) /* likewise */
 #define mb()			__atomic_thread_fence(__ATOMIC_SEQ_CST) /* likewise */
+#define smp_store_mb(x, value)	__atomic_store_n(&(x), value, __ATOMIC_SEQ_CST) /* likewise */
 #define xchg(p, value)		__atomic_exchange_n(p, value, __ATOMIC_SEQ_CST)
 #define cmpxchg(p, old, new)	__sync_val_compare_and_swap(p, old, new)
 #define atomic_add_return(n, p)	__sync_add_and_fetch(p, n)
@@ -82,6 +84,12 @@ UNALIGNED_BE(32)
 UNALIGNED_BE(64)
 
 #define kfree free
+
+#define trace_rxe_post(...)		((void)0)
+#define trace_rxe_receive(...)		((void)0)
+#define trace_rxe_retransmit(conn, burst, ...) ((void)(conn), (void)(burst))
+#define trace_rxe_complete(...)		((void)0)
+#define trace_rxe_state(...)		((void)0)
 
 struct list_head {
 	struct list_head *next, *prev;

@@ -10,6 +10,13 @@
 #include <rdma/ib_verbs.h>
 #include "probed.h"
 
+/* Kconfig says so too, but has no say in a build outside the kernel's tree. */
+#if !IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS) || !defined(CONFIG_NETFILTER)
+#error "rdma_rxe needs a kernel with INFINIBAND_USER_ACCESS and NETFILTER"
+#elif defined(CONFIG_HIGHMEM) || defined(CONFIG_ARCH_HAS_CPU_CACHE_ALIASING)
+#error "rdma_rxe cannot work with HIGHMEM, or on a CPU whose data cache may alias"
+#endif
+
 #ifdef HAVE_LINUX_UNALIGNED_H
 #include <linux/unaligned.h>
 #else
@@ -71,6 +78,36 @@ static inline void ib_mark_name_assigned_by_user(struct ib_device *ibdev)
 #else
 #define rxe_cq_attrs			ib_udata
 #define rxe_cq_udata(attrs)		(attrs)
+#endif
+
+#ifndef HAVE_WQ_PERCPU
+#define WQ_PERCPU			0
+#endif
+
+#ifdef HAVE_REPORT_PORT_EVENT
+#define RXE_REPORT_PORT_EVENT(function)	.report_port_event = (function),
+#else
+#define RXE_REPORT_PORT_EVENT(...)
+#endif
+
+#ifdef HAVE_REG_USER_MR_DMAH
+#define RXE_DMAH_PARAMETER		struct ib_dmah *dmah,
+#else
+#define RXE_DMAH_PARAMETER
+#endif
+
+#ifndef HAVE_RESIZE_USER_CQ
+#define resize_user_cq			resize_cq
+#endif
+
+#ifdef HAVE_RESIZE_CQ_UNSIGNED
+#define rxe_cqe_count			unsigned int
+#else
+#define rxe_cqe_count			int
+#endif
+
+#ifndef HAVE_IB_UMEM_GET_VA
+#define ib_umem_get_va			ib_umem_get
 #endif
 
 #endif

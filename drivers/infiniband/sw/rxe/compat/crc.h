@@ -36,7 +36,9 @@ static inline struct crypto_shash *rxe_crc_alloc(void)
 {
 	struct crypto_shash *tfm = crypto_alloc_shash("crc32", 0, 0);
 
-	if (IS_ERR(tfm) || strcmp(crypto_shash_driver_name(tfm), "crc32-generic"))
+	if (IS_ERR(tfm))
+		return NULL;
+	if (strcmp(crypto_shash_driver_name(tfm), "crc32-generic"))
 		return tfm;
 	crypto_free_shash(tfm);
 	return NULL;

@@ -44,3 +44,37 @@ int create(struct ib_cq *cq, const struct ib_cq_init_attr *attr,
 	   struct uverbs_attr_bundle *attrs);
 const struct ib_device_ops probe = { .create_cq = create };
 #endif
+
+/* Stable kernels have the flag, but refuse a BH workqueue that sets it. */
+#ifdef PROBE_WQ_PERCPU
+#include <linux/workqueue.h>
+static_assert(__WQ_BH_ALLOWS & WQ_PERCPU);
+#endif
+
+#ifdef PROBE_REPORT_PORT_EVENT
+#include <rdma/ib_verbs.h>
+const int probe = offsetof(struct ib_device_ops, report_port_event);
+#endif
+
+#ifdef PROBE_REG_USER_MR_DMAH
+#include <rdma/ib_verbs.h>
+struct ib_mr *reg(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+		  struct ib_dmah *dmah, struct ib_udata *udata);
+const struct ib_device_ops probe = { .reg_user_mr = reg };
+#endif
+
+#ifdef PROBE_RESIZE_USER_CQ
+#include <rdma/ib_verbs.h>
+const int probe = offsetof(struct ib_device_ops, resize_user_cq);
+#endif
+
+#ifdef PROBE_RESIZE_CQ_UNSIGNED
+#include <rdma/ib_verbs.h>
+int resize(struct ib_cq *cq, unsigned int entries, struct ib_udata *udata);
+const struct ib_device_ops probe = { .resize_user_cq = resize };
+#endif
+
+#ifdef PROBE_IB_UMEM_GET_VA
+#include <rdma/ib_umem.h>
+void *probe = ib_umem_get_va;
+#endif

@@ -7,10 +7,9 @@
 
 static struct crypto_shash *engine;
 
-int rxe_icrc_init(void)
+void rxe_icrc_init(void)
 {
 	engine = rxe_crc_alloc();
-	return PTR_ERR_OR_ZERO(engine);
 }
 
 void rxe_icrc_exit(void)

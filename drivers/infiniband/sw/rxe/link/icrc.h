@@ -19,7 +19,7 @@ struct rxe_icrc {
 	u8 ip_bytes;
 };
 
-int rxe_icrc_init(void);
+void rxe_icrc_init(void);
 void rxe_icrc_exit(void);
 void rxe_icrc_prepare(struct rxe_icrc *icrc, const void *ip_header, bool ipv4);
 u32 rxe_icrc_of(struct rxe_icrc *icrc, u16 ip_id, const u8 *packet, u32 size);

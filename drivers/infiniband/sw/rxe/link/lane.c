@@ -7,9 +7,7 @@
  * queued in a lane for a worker on another CPU. A flow keeps to one lane, and
  * so stays in order. Nothing is dropped and nobody depends on the worker: a
  * sender that fills a lane, or has nothing left to send, receives from its
- * head itself.
- *
- * Lock order: a task's mutex, one lane's mutex, its turn, any task's lock.
+ * head itself. The lock order is at struct rxe_task.
  */
 #include <linux/hash.h>
 #include <linux/sched/isolation.h>
@@ -236,7 +234,8 @@ int rxe_lanes_init(void)
 		INIT_WORK(&lanes[i].work, lane_work);
 	}
 	/* As urgent as the softirq that it stands in for. */
-	workers = alloc_workqueue("rxe_rx", WQ_HIGHPRI | WQ_CPU_INTENSIVE | WQ_MEM_RECLAIM, 0);
+	workers = alloc_workqueue("rxe_rx", WQ_PERCPU | WQ_HIGHPRI | WQ_CPU_INTENSIVE |
+				  WQ_MEM_RECLAIM, 0);
 	return workers ? 0 : -ENOMEM;
 }
 

@@ -73,6 +73,20 @@ struct rxe_tx {
 	struct rxe_icrc icrc;
 };
 
+/* Where an skb came in. It outlasts the skb's netdev and route. */
+struct rxe_arrival {
+	const struct net *net;	/* compared, never followed */
+	int ifindex;
+	u8 ip_bytes;
+	bool ipv4;
+};
+
+static inline struct rxe_arrival *rxe_arrival_of(struct sk_buff *skb)
+{
+	BUILD_BUG_ON(sizeof(struct rxe_arrival) > sizeof(skb->cb));
+	return (struct rxe_arrival *)skb->cb;
+}
+
 /*
  * Holding a netdev keeps only its own memory. Once it is unregistered, its
  * namespace and the netdevs below it may be freed. True stays true for as long
@@ -105,6 +119,12 @@ u16 rxe_address_vlan(const struct rxe_address *address);
 struct sk_buff *rxe_alloc_skb(u32 overhead, u32 size, u32 *segments);
 void rxe_buffers_exit(void);
 
+/* hook.c */
+unsigned int rxe_udp_hook4(void *priv, struct sk_buff *skb,
+			   const struct nf_hook_state *state);
+unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
+			   const struct nf_hook_state *state);
+
 /* lane.c */
 int rxe_lanes_init(void);
 void rxe_lanes_exit(void);
@@ -133,10 +153,8 @@ u32 rxe_write_ip_header(const struct rxe_path *path, u8 traffic_class,
 			u32 udp_length, void *header);
 
 /* udp_rx.c */
-unsigned int rxe_udp_hook4(void *priv, struct sk_buff *skb,
-			   const struct nf_hook_state *state);
-unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
-			   const struct nf_hook_state *state);
+void rxe_count_stray(const struct net *net, int ifindex, enum rxe_counter reason);
+void rxe_udp_drop_recursive(struct sk_buff *skb);
 void rxe_udp_receive(struct sk_buff *skb, bool queued);
 int rxe_udp_rx_init(void);
 void rxe_udp_rx_exit(void);

@@ -5,7 +5,6 @@
  */
 #include <net/inet_ecn.h>
 #include <net/ip.h>
-#include <net/xfrm.h>
 #include "link.h"
 
 #define MAX_BURST	64
@@ -27,36 +26,14 @@ struct receiver {
 
 static struct receiver __percpu *receivers;
 
-/* Where an skb came in. It outlasts the skb's netdev and route. */
-struct arrival {
-	const struct net *net;	/* compared, never followed */
-	int ifindex;
-	u8 ip_bytes;
-	bool ipv4;
-};
-
-static struct arrival *arrival_of(struct sk_buff *skb)
-{
-	BUILD_BUG_ON(sizeof(struct arrival) > sizeof(skb->cb));
-	return (struct arrival *)skb->cb;
-}
-
 int rxe_udp_rx_init(void)
 {
-	int err;
-
 	receivers = alloc_percpu(struct receiver);
-	if (!receivers)
-		return -ENOMEM;
-	err = rxe_lanes_init();
-	if (err)
-		free_percpu(receivers);
-	return err;
+	return receivers ? 0 : -ENOMEM;
 }
 
 void rxe_udp_rx_exit(void)
 {
-	rxe_lanes_exit();
 	free_percpu(receivers);
 }
 
@@ -217,7 +194,7 @@ static void receive_skb(struct receiver *rx, const struct sk_buff *skb, u32 ip_b
 
 static void find_path(struct sk_buff *skb, struct rxe_path *path)
 {
-	const struct arrival *arrival = arrival_of(skb);
+	const struct rxe_arrival *arrival = rxe_arrival_of(skb);
 
 	path->net = arrival->net;
 	path->ifindex = arrival->ifindex;
@@ -243,8 +220,7 @@ static const struct rxe_address *find_address(const struct rxe_path *path)
 }
 
 /* For an skb that is for no GID: a device on its netdev counts it. */
-static noinline void count_stray(const struct net *net, int ifindex,
-				 enum rxe_counter reason)
+void rxe_count_stray(const struct net *net, int ifindex, enum rxe_counter reason)
 {
 	const struct rxe_address *address = rxe_address_of_netdev(net, ifindex);
 
@@ -262,7 +238,7 @@ void rxe_udp_receive(struct sk_buff *skb, bool queued)
 	find_path(skb, &rx->path);
 	address = find_address(path);
 	if (!address) {
-		count_stray(path->net, path->ifindex, RXE_CNT_DROP_ADDRESS);
+		rxe_count_stray(path->net, path->ifindex, RXE_CNT_DROP_ADDRESS);
 		kfree_skb(skb);
 		return;
 	}
@@ -276,13 +252,13 @@ void rxe_udp_receive(struct sk_buff *skb, bool queued)
 		rx->flags = INET_ECN_is_ce(path->traffic_class) ? RXE_CONGESTED : 0;
 		if (queued)
 			rxe_count(&rx->port->shared, RXE_CNT_LANE_SKBS);
-		receive_skb(rx, skb, arrival_of(skb)->ip_bytes);
+		receive_skb(rx, skb, rxe_arrival_of(skb)->ip_bytes);
 	}
 	consume_skb(skb);
 }
 
 /* A redirect has bypassed the backlog, and our locks are held. */
-static noinline void drop_recursive(struct sk_buff *skb)
+void rxe_udp_drop_recursive(struct sk_buff *skb)
 {
 	const struct rxe_address *address;
 	struct rxe_path path;
@@ -293,89 +269,3 @@ static noinline void drop_recursive(struct sk_buff *skb)
 		rxe_count(&address->port->shared, RXE_CNT_DROP_RECURSION);
 	kfree_skb(skb);
 }
-
-static const struct udphdr *udp_of(const struct sk_buff *skb, u32 ip_bytes)
-{
-	return (const struct udphdr *)(skb->data + ip_bytes);
-}
-
-static bool is_roce(struct sk_buff *skb, u32 ip_bytes)
-{
-	return pskb_may_pull(skb, ip_bytes + sizeof(struct udphdr)) &&
-	       udp_of(skb, ip_bytes)->dest == htons(ROCE_V2_UDP_DPORT);
-}
-
-static unsigned int take(struct sk_buff *skb, struct arrival arrival, u32 dest_hash)
-{
-	*arrival_of(skb) = arrival;
-	local_bh_disable();
-	if (unlikely(rxe_udp_transmitting()))
-		drop_recursive(skb);
-	else
-		rxe_lane_receive(skb, dest_hash ^ ntohs(udp_of(skb, arrival.ip_bytes)->source));
-	local_bh_enable();
-	return NF_STOLEN;
-}
-
-unsigned int rxe_udp_hook4(void *priv, struct sk_buff *skb,
-			   const struct nf_hook_state *state)
-{
-	struct arrival arrival;
-
-	if (ip_hdr(skb)->protocol != IPPROTO_UDP || !is_roce(skb, ip_hdrlen(skb)))
-		return NF_ACCEPT;
-	if (!xfrm4_policy_check(NULL, XFRM_POLICY_IN, skb))
-		return NF_DROP;
-
-	arrival = (struct arrival){
-		.net = state->net,
-		.ifindex = inet_sdif(skb) ?: inet_iif(skb),
-		.ip_bytes = ip_hdrlen(skb),
-		.ipv4 = true,
-	};
-	return take(skb, arrival, ipv4_addr_hash(ip_hdr(skb)->daddr));
-}
-
-#if IS_ENABLED(CONFIG_IPV6)
-/* RoCE has no extension headers. What has them is looked at only to be counted. */
-static noinline bool is_roce_behind_extensions(struct sk_buff *skb)
-{
-	u8 protocol = ipv6_hdr(skb)->nexthdr;
-	__be16 fragment;
-	int ip_bytes;
-
-	ip_bytes = ipv6_skip_exthdr(skb, sizeof(struct ipv6hdr), &protocol, &fragment);
-	return ip_bytes > 0 && protocol == IPPROTO_UDP &&
-	       !(fragment & htons(IP6_OFFSET)) && is_roce(skb, ip_bytes);
-}
-
-unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
-			   const struct nf_hook_state *state)
-{
-	int ifindex = inet6_sdif(skb) ?: inet6_iif(skb);
-	struct arrival arrival;
-
-	if (ipv6_ext_hdr(ipv6_hdr(skb)->nexthdr) && is_roce_behind_extensions(skb)) {
-		count_stray(state->net, ifindex, RXE_CNT_DROP_MALFORMED);
-		return NF_DROP;
-	}
-	if (ipv6_hdr(skb)->nexthdr != IPPROTO_UDP ||
-	    !is_roce(skb, sizeof(struct ipv6hdr)))
-		return NF_ACCEPT;
-	if (!xfrm6_policy_check(NULL, XFRM_POLICY_IN, skb))
-		return NF_DROP;
-
-	arrival = (struct arrival){
-		.net = state->net,
-		.ifindex = ifindex,
-		.ip_bytes = sizeof(struct ipv6hdr),
-	};
-	/* A v4-mapped address would pass for that IPv4 peer. */
-	if (ipv6_addr_v4mapped(&ipv6_hdr(skb)->saddr) ||
-	    ipv6_addr_v4mapped(&ipv6_hdr(skb)->daddr)) {
-		count_stray(arrival.net, arrival.ifindex, RXE_CNT_DROP_ADDRESS);
-		return NF_DROP;
-	}
-	return take(skb, arrival, ipv6_addr_hash(&ipv6_hdr(skb)->daddr));
-}
-#endif

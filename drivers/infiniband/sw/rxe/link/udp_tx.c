@@ -39,6 +39,12 @@ static bool may_batch(const struct net_device *dev, bool ipv4)
 	return dev->rtnl_link_ops && !strcmp(dev->rtnl_link_ops->kind, "veth");
 }
 
+static void count_unsent(struct rxe_port *port, enum rxe_counter reason)
+{
+	rxe_count(&port->shared, RXE_CNT_SEND_ERR);
+	rxe_count(&port->shared, reason);
+}
+
 /* Never for multicast: the members on this device have their copies. */
 static void refuse(struct rxe_tx *tx, rxe_psn_t psn)
 {
@@ -94,7 +100,7 @@ static bool open_skb(struct rxe_port *port, struct rxe_tx *tx,
 	tx->reliable = burst->service == RXE_RC;
 	/* Without carrier, a packet would only start ARP's one-second timer. */
 	if (!dev || !netif_carrier_ok(dev)) {
-		rxe_count(&port->shared, RXE_CNT_SEND_ERR);
+		count_unsent(port, RXE_CNT_SEND_NO_ROUTE);
 		if (tx->reliable)
 			refuse(tx, tx->psn);
 		return false;
@@ -106,7 +112,7 @@ static bool open_skb(struct rxe_port *port, struct rxe_tx *tx,
 	tx->skb = rxe_alloc_skb(headroom + sizeof(struct ipv6hdr) +
 				sizeof(struct udphdr), size, &segments);
 	if (!tx->skb) {
-		rxe_count(&port->shared, RXE_CNT_SEND_ERR);
+		count_unsent(port, RXE_CNT_SEND_NO_MEMORY);
 		if (!path->multicast)
 			refuse(tx, tx->psn);
 		return false;
@@ -192,7 +198,7 @@ static void close_skb(struct rxe_port *port, struct rxe_tx *tx)
 	}
 
 	/* After NET_XMIT_CN the skb may have left, and only RC can repeat it. */
-	rxe_count(&port->shared, RXE_CNT_SEND_ERR);
+	count_unsent(port, RXE_CNT_SEND_REFUSED);
 	if (result == NET_XMIT_CN ? tx->reliable :
 	    result == NET_XMIT_DROP && !tx->route.path.multicast)
 		refuse(tx, tx->psn);

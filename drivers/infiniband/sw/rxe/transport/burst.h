@@ -13,6 +13,11 @@ enum rxe_service {
 	RXE_UD = 3,
 };
 
+/* Sets of services, for the tables of what each allows. */
+#define ON_RC			BIT(RXE_RC)
+#define ON_CONNECTED		(ON_RC | BIT(RXE_UC))
+#define ON_ALL			(ON_CONNECTED | BIT(RXE_UD))
+
 enum rxe_op {
 	RXE_OP_NONE,
 	RXE_OP_SEND,
@@ -90,7 +95,7 @@ enum {
 
 /* How a datagram arrived; its receiver is told. */
 struct rxe_envelope {
-	u8 grh[RXE_GRH_BYTES];
+	u8 grh[RXE_GRH_BYTES] __aligned(4);	/* it is used as an IP header */
 	bool ipv4;
 	u16 vlan_id;		/* 0xffff: none */
 };

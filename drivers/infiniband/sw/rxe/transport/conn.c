@@ -54,6 +54,7 @@ static void restart_requester(struct rxe_conn *conn)
 	req->remote_failure = 0;
 	req->draining = false;
 	req->has_result = false;
+	conn->failure = IB_WC_SUCCESS;
 }
 
 static void reset(struct rxe_conn *conn)
@@ -80,7 +81,6 @@ static void reset(struct rxe_conn *conn)
 		.max_replies = resp->max_replies,
 	};
 	rxe_reorder_init(&resp->held);
-	conn->failure = IB_WC_SUCCESS;
 }
 
 /* The caller has checked the transition, and runs both sides afterwards. */
@@ -95,16 +95,22 @@ void rxe_conn_set_state(struct rxe_conn *conn, enum ib_qp_state state)
 	else if (state == IB_QPS_ERR && old != IB_QPS_ERR)
 		conn->resp.pauses = 0;
 
-	if (state != old)
+	if (state != old) {
 		conn->req.draining = state == IB_QPS_SQD;
-	WRITE_ONCE(conn->state, state);
+		trace_rxe_state(conn, old, state, IB_WC_SUCCESS);
+	}
+	/* Pairs with post_recv(): it sees an error state, or the flush its entry. */
+	smp_store_mb(conn->state, state);
 }
 
 /* With either lock held. Each side flushes its own queue when it next runs. */
 void rxe_conn_fail(struct rxe_conn *conn, enum ib_wc_status why)
 {
-	if (xchg(&conn->state, IB_QPS_ERR) == IB_QPS_ERR)
+	enum ib_qp_state old = xchg(&conn->state, IB_QPS_ERR);
+
+	if (old == IB_QPS_ERR)
 		return;
+	trace_rxe_state(conn, old, IB_QPS_ERR, why);
 	WRITE_ONCE(conn->failure, why);
 	rxe_env_wake(&conn->req.side);
 	rxe_env_wake(&conn->resp.side);
@@ -115,17 +121,19 @@ void rxe_conn_fail_sends(struct rxe_conn *conn, enum ib_wc_status why)
 {
 	enum ib_qp_state state = rxe_conn_state(conn);
 
-	if (conn->service == RXE_RC)
+	if (conn->service == RXE_RC) {
 		rxe_conn_fail(conn, why);
-	else if (state != IB_QPS_ERR &&
-		 cmpxchg(&conn->state, state, IB_QPS_SQE) == state)
+	} else if (state != IB_QPS_ERR && cmpxchg(&conn->state, state, IB_QPS_SQE) == state) {
+		trace_rxe_state(conn, state, IB_QPS_SQE, why);
 		WRITE_ONCE(conn->failure, why);
+	}
 }
 
 void rxe_conn_complete(struct rxe_side *side, const struct rxe_completion *done)
 {
 	struct rxe_conn *conn = side->conn;
 
+	trace_rxe_complete(side, done);
 	if (likely(rxe_env_complete(side, done)) ||
 	    rxe_conn_state(conn) == IB_QPS_ERR)
 		return;
@@ -162,6 +170,7 @@ enum rxe_verdict rxe_conn_receive(struct rxe_conn *conn, struct rxe_burst *burst
 {
 	enum rxe_counter reason = admit(conn, burst);
 
+	trace_rxe_receive(conn, burst);
 	if (unlikely(reason != RXE_NR_COUNTERS)) {
 		rxe_count_add(conn->shared, reason, burst->count);
 		return RXE_LOST;

@@ -4,6 +4,9 @@
 #define RXE_INTERNAL_H
 
 #include "conn.h"
+#ifdef __KERNEL__
+#include "trace.h"
+#endif
 
 /* conn.c */
 void rxe_conn_fail(struct rxe_conn *conn, enum ib_wc_status why);
@@ -53,6 +56,13 @@ bool rxe_reply_send(struct rxe_conn *conn);
 static inline bool rxe_replies_owed(const struct rxe_responder *resp)
 {
 	return resp->replies_sent != resp->replies_made;
+}
+
+static inline void rxe_note_resent(struct rxe_conn *conn, const struct rxe_burst *burst,
+				   u32 packets)
+{
+	rxe_count_add(conn->shared, RXE_CNT_RETRANSMITTED, packets);
+	trace_rxe_retransmit(conn, burst, packets);
 }
 
 static inline u64 rxe_req_now(struct rxe_requester *req)

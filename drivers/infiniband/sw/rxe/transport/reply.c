@@ -190,7 +190,7 @@ static u32 send_reply(struct rxe_conn *conn, struct rxe_reply *reply, u32 budget
 		return 0;
 	}
 	if (reply->replay)
-		rxe_count_add(conn->shared, RXE_CNT_RETRANSMITTED, burst.count);
+		rxe_note_resent(conn, &burst, burst.count);
 	reply->next += burst.count;
 	if (verdict == RXE_BAD_BUFFER)
 		read_failed(conn, reply);

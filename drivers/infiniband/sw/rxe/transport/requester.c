@@ -150,8 +150,7 @@ static u32 transmit(struct rxe_conn *conn, u32 entry, struct rxe_burst *burst,
 	if (verdict >= RXE_WAIT)
 		count = burst->sender ? 0 : burst->count;
 	if (resent && count) {
-		rxe_count_add(conn->shared, RXE_CNT_RETRANSMITTED,
-			      min(resent, burst->count));
+		rxe_note_resent(conn, burst, min(resent, burst->count));
 		rxe_congestion_resent(&req->cc);
 	}
 	req->high = psn_max(req->high, psn_add(burst->psn, count));
@@ -355,6 +354,7 @@ static bool start_entry(struct rxe_conn *conn, const struct rxe_send *wqe)
 	if (must_wait(conn, wqe))
 		return false;
 	req->fresh_index++;
+	trace_rxe_post(conn, wqe);
 
 	if (status == IB_WC_SUCCESS && wqe->op == RXE_OP_NONE)
 		status = rxe_env_change_key(conn->keys, &wqe->key);

@@ -28,10 +28,6 @@ enum {
 
 #define SHAPE_FLAGS		(RXE_WHOLE | RXE_IMM | RXE_INV)
 
-#define ON_RC			BIT(RXE_RC)
-#define ON_CONNECTED		(BIT(RXE_RC) | BIT(RXE_UC))
-#define ON_ALL			(ON_CONNECTED | BIT(RXE_UD))
-
 /* IBA table 38, by the low five bits of the opcode. */
 static const struct operation {
 	u8 op;

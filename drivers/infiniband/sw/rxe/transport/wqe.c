@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "conn.h"
 
-#define ON_RC		BIT(RXE_RC)
-#define ON_CONNECTED	(BIT(RXE_RC) | BIT(RXE_UC))
-#define ON_ANY		(ON_CONNECTED | BIT(RXE_UD))
-
 static const struct request_kind {
 	u8 op;
 	u8 flags;
 	u8 wc_opcode;
 	u8 services;
 } kinds[] = {
-	[IB_WR_SEND] = { RXE_OP_SEND, 0, IB_WC_SEND, ON_ANY },
-	[IB_WR_SEND_WITH_IMM] = { RXE_OP_SEND, RXE_IMM, IB_WC_SEND, ON_ANY },
+	[IB_WR_SEND] = { RXE_OP_SEND, 0, IB_WC_SEND, ON_ALL },
+	[IB_WR_SEND_WITH_IMM] = { RXE_OP_SEND, RXE_IMM, IB_WC_SEND, ON_ALL },
 	[IB_WR_SEND_WITH_INV] = { RXE_OP_SEND, RXE_INV, IB_WC_SEND, ON_RC },
 	[IB_WR_RDMA_WRITE] = { RXE_OP_WRITE, 0, IB_WC_RDMA_WRITE, ON_CONNECTED },
 	[IB_WR_RDMA_WRITE_WITH_IMM] = { RXE_OP_WRITE, RXE_IMM, IB_WC_RDMA_WRITE,

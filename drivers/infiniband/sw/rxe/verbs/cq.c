@@ -245,7 +245,7 @@ static int move_entries(struct rxe_cq *cq, struct rxe_move *move, struct rxe_que
 	return err;
 }
 
-static int resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
+static int resize_cq(struct ib_cq *ibcq, rxe_cqe_count entries, struct ib_udata *udata)
 {
 	struct rxe_move move = { .entries = entries };
 	struct rxe_queue *queue = create_ring(&move.ring, entries, udata);
@@ -280,6 +280,6 @@ const struct ib_device_ops rxe_cq_ops = {
 	.destroy_cq = destroy_cq,
 	.poll_cq = poll_cq,
 	.req_notify_cq = req_notify_cq,
-	.resize_cq = resize_cq,
+	.resize_user_cq = resize_cq,
 	INIT_RDMA_OBJ_SIZE(ib_cq, rxe_cq, ibcq),
 };

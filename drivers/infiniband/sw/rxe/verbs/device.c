@@ -251,6 +251,12 @@ static void release_device(struct ib_device *ibdev)
 	mutex_destroy(&dev->lock);
 }
 
+/* Our notifier announces the port's state. Without this, ib_core would too. */
+static void __maybe_unused report_port_event(struct ib_device *ibdev, struct net_device *ndev,
+					     unsigned long event)
+{
+}
+
 static const struct ib_device_ops device_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_RXE,
@@ -272,6 +278,7 @@ static const struct ib_device_ops device_ops = {
 	.query_device = query_device,
 	.query_pkey = query_pkey,
 	.query_port = query_port,
+	RXE_REPORT_PORT_EVENT(report_port_event)
 
 	INIT_RDMA_OBJ_SIZE(ib_pd, rxe_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, rxe_ucontext, ibcontext),
@@ -280,7 +287,7 @@ static const struct ib_device_ops device_ops = {
 static const struct ib_device_ops * const all_ops[] = {
 	&device_ops, &rxe_ah_ops, &rxe_cq_ops, &rxe_mcast_ops, &rxe_mr_ops,
 	&rxe_mw_ops, &rxe_post_ops, &rxe_qp_ops, &rxe_qp_modify_ops,
-	&rxe_queue_ops, &rxe_srq_ops, &rxe_stats_ops,
+	&rxe_qp_query_ops, &rxe_queue_ops, &rxe_srq_ops, &rxe_stats_ops,
 #ifdef CONFIG_INFINIBAND_ON_DEMAND_PAGING
 	&rxe_odp_ops,
 #endif

@@ -99,6 +99,7 @@ extern const struct ib_device_ops rxe_odp_ops;
 extern const struct ib_device_ops rxe_post_ops;
 extern const struct ib_device_ops rxe_qp_ops;
 extern const struct ib_device_ops rxe_qp_modify_ops;
+extern const struct ib_device_ops rxe_qp_query_ops;
 extern const struct ib_device_ops rxe_queue_ops;
 extern const struct ib_device_ops rxe_srq_ops;
 extern const struct ib_device_ops rxe_stats_ops;

@@ -133,7 +133,7 @@ int rxe_odp_map(struct rxe_side *side, const struct rxe_view *view, u32 offset,
 struct rxe_odp *rxe_odp_hold(struct rxe_dev *dev, u32 key);
 int rxe_odp_resolve(struct rxe_odp *odp, const struct rxe_fault *fault);
 
-/* task.c: have @fault resolved. Returns -EAGAIN, or -EFAULT if that failed. */
+/* fault.c: have @fault resolved. Returns -EAGAIN, or -EFAULT if that failed. */
 int rxe_side_fault(struct rxe_side *side, const struct rxe_fault *fault);
 
 #endif

@@ -150,21 +150,22 @@ static int __init rxe_init(void)
 	rxe_wq = alloc_workqueue("rxe", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!rxe_wq)
 		return err;
-	rxe_bh_wq = alloc_workqueue("rxe_bh", WQ_BH, 0);
+	rxe_bh_wq = alloc_workqueue("rxe_bh", WQ_BH | WQ_PERCPU, 0);
 	if (!rxe_bh_wq)
 		goto err_wq;
 	rxe_paging_wq = alloc_workqueue("rxe_paging", WQ_UNBOUND, WQ_MAX_ACTIVE);
 	if (!rxe_paging_wq)
 		goto err_bh_wq;
-	err = rxe_icrc_init();
-	if (err)
-		goto err_paging_wq;
+	rxe_icrc_init();
 	err = rxe_udp_rx_init();
 	if (err)
 		goto err_icrc;
-	err = rxe_listeners_init();
+	err = rxe_lanes_init();
 	if (err)
 		goto err_rx;
+	err = rxe_listeners_init();
+	if (err)
+		goto err_lanes;
 	err = ib_register_client(&client);
 	if (err)
 		goto err_listeners;
@@ -178,11 +179,12 @@ err_client:
 	ib_unregister_client(&client);
 err_listeners:
 	rxe_listeners_exit();
+err_lanes:
+	rxe_lanes_exit();
 err_rx:
 	rxe_udp_rx_exit();
 err_icrc:
 	rxe_icrc_exit();
-err_paging_wq:
 	destroy_workqueue(rxe_paging_wq);
 err_bh_wq:
 	destroy_workqueue(rxe_bh_wq);
@@ -198,6 +200,7 @@ static void __exit rxe_exit(void)
 	unregister_netdevice_notifier(&netdev_notifier);
 	ib_unregister_client(&client);
 	rxe_listeners_exit();
+	rxe_lanes_exit();
 	rxe_udp_rx_exit();
 	rxe_buffers_exit();
 	rxe_icrc_exit();

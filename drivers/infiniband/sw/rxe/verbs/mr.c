@@ -64,7 +64,7 @@ static bool is_persistent(const struct page *page)
 
 static int pin(struct rxe_mr *mr, u64 start, u64 length, u32 access)
 {
-	struct ib_umem *umem = ib_umem_get(mr->ibmr.device, start, length, access);
+	struct ib_umem *umem = ib_umem_get_va(mr->ibmr.device, start, length, access);
 	struct sg_page_iter iter;
 	int err;
 
@@ -99,7 +99,7 @@ static int check_access(u32 access)
 }
 
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
-				 int access, struct ib_udata *udata)
+				 int access, RXE_DMAH_PARAMETER struct ib_udata *udata)
 {
 	bool paged = RXE_PAGING && (access & IB_ACCESS_ON_DEMAND);
 	int err = check_access(access);

@@ -15,7 +15,7 @@ static void *free_slot(const struct rxe_ring *ring)
 	u32 producer = rxe_ring_producer(ring);
 	u32 waiting = (producer - rxe_ring_consumer(ring)) & ring->mask;
 
-	if (waiting >= min_t(u32, ring->mask, RXE_MAX_WR))
+	if (waiting >= rxe_work_capacity(ring))
 		return NULL;
 	return rxe_ring_slot(ring, producer);
 }

@@ -2,7 +2,6 @@
 /* Creating and destroying queue pairs. */
 #include <linux/memcontrol.h>
 #include <linux/rcupdate_wait.h>
-#include <linux/sched/mm.h>
 #include "qp.h"
 
 #define FIRST_QPN	16
@@ -66,8 +65,8 @@ static int create_queues(struct rxe_qp *qp, struct ib_qp_cap *cap,
 			return PTR_ERR(qp->recv_queue);
 	}
 
-	cap->max_send_wr = min_t(u32, req->ring.mask, RXE_MAX_WR);
-	cap->max_recv_wr = min_t(u32, resp->ring.mask, RXE_MAX_WR);
+	cap->max_send_wr = rxe_work_capacity(&req->ring);
+	cap->max_recv_wr = rxe_work_capacity(&resp->ring);
 	cap->max_send_sge = req->max_sge;
 	cap->max_recv_sge = resp->max_sge;
 	cap->max_inline_data = req->max_inline;
@@ -140,17 +139,6 @@ static void free_qp(struct rxe_qp *qp)
 	kfree(qp->conn.resp.replies);
 	mem_cgroup_put(qp->payer);
 	rxe_qp_put(qp);
-}
-
-void *rxe_env_alloc(struct rxe_conn *conn, size_t size)
-{
-	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC;
-	struct mem_cgroup *payer = rxe_conn_qp(conn)->payer;
-	struct mem_cgroup *previous = set_active_memcg(payer);
-	void *memory = kmalloc(size, payer ? gfp | __GFP_ACCOUNT : gfp);
-
-	set_active_memcg(previous);
-	return memory;
 }
 
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
@@ -230,6 +218,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	rxe_route_clear(&qp->responder.tx.route);
 	rxe_qp_unlock(qp);
 	xa_erase(&qp->dev->qps, qp->conn.qpn);
+	WRITE_ONCE(to_rxe_ibqp(ibqp)->qp, NULL);
 
 	rxe_task_stop(&qp->requester);
 	rxe_task_stop(&qp->responder);

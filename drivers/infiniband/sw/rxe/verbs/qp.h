@@ -9,10 +9,11 @@
 #include "queue.h"
 
 /*
- * Runs one side of a QP. The lock is held, with bottom halves off, for one
- * bounded run at a time, and guards the side and all of this.
+ * Runs one side of a QP. The lock is held, with bottom halves off, for one or
+ * two bounded runs at a time, and guards the side and all of this.
  *
- * Lock order: a requester, any one responder, and then an SRQ, keys or a CQ.
+ * Lock order: a task's mutex, one receive lane's mutex, its turn, a requester,
+ * any one responder, and then an SRQ, keys or a CQ.
  */
 struct rxe_task {
 	spinlock_t lock;	/* see above */
@@ -26,7 +27,7 @@ struct rxe_task {
 	struct mutex order;
 	u32 turn;		/* of the latest thread that took to driving it */
 	bool driven;		/* a thread is sure to run it again */
-	u64 armed_for;		/* when the timer fires; 0: it is not set */
+	atomic64_t armed_for;	/* when the timer fires; 0: it is not set */
 	struct hrtimer timer;
 	struct work_struct soon;
 	struct work_struct bulk;
@@ -75,7 +76,7 @@ struct rxe_qp {
 /* The part that ib_core allocates and frees. */
 struct rxe_ibqp {
 	struct ib_qp ibqp;
-	struct rxe_qp *qp;
+	struct rxe_qp *qp;		/* NULL once it is destroyed */
 	struct ib_qp_attr attr;		/* as last set; under both tasks' locks */
 	/* Likewise: the only thread that has set its path. Compared, never followed. */
 	const struct task_struct *path_setter;
@@ -94,6 +95,34 @@ static inline struct rxe_qp *to_rxe_qp(struct ib_qp *ibqp)
 static inline struct rxe_qp *rxe_conn_qp(struct rxe_conn *conn)
 {
 	return container_of(conn, struct rxe_qp, conn);
+}
+
+static inline struct rxe_task *rxe_side_task(struct rxe_side *side)
+{
+	struct rxe_qp *qp = rxe_conn_qp(side->conn);
+
+	return side == &qp->conn.req.side ? &qp->requester : &qp->responder;
+}
+
+static inline void rxe_task_lock(struct rxe_task *task)
+	__acquires(RCU) __acquires(&task->lock)
+{
+	rcu_read_lock();
+	spin_lock_bh(&task->lock);
+}
+
+static inline void rxe_task_unlock(struct rxe_task *task)
+	__releases(&task->lock) __releases(RCU)
+{
+	spin_unlock_bh(&task->lock);
+	rcu_read_unlock();
+}
+
+/* Leave the next run to a worker. With the task locked. */
+static inline void rxe_task_hand_over(struct rxe_task *task)
+{
+	task->driven = true;
+	queue_work(rxe_wq, &task->bulk);
 }
 
 static inline void rxe_qp_put(struct rxe_qp *qp)
@@ -124,6 +153,9 @@ void rxe_task_drive(struct rxe_task *task);
 void rxe_task_finish(struct rxe_task *task);
 void rxe_task_kick(struct rxe_task *task);
 void rxe_task_follow_up(struct rxe_task *task);
+
+/* fault.c */
+void rxe_fault_work(struct work_struct *work);
 
 /* doorbell.c */
 void rxe_doorbell_ring(struct rxe_qp *qp);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A QP's attributes and state. All is checked before anything changes. */
+/* Changing a QP's attributes and state. All is checked before anything changes. */
 #include "ah.h"
 #include "qp.h"
 
@@ -225,35 +225,6 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	return 0;
 }
 
-static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
-		    struct ib_qp_init_attr *init)
-{
-	struct rxe_ibqp *handle = to_rxe_ibqp(ibqp);
-	struct rxe_conn *conn = &handle->qp->conn;
-
-	rxe_qp_lock(handle->qp);
-	*attr = handle->attr;
-	attr->qp_state = conn->state;
-	attr->cur_qp_state = conn->state;
-	attr->sq_draining = conn->state == IB_QPS_SQD && conn->req.draining;
-	attr->sq_psn = psn_value(conn->req.high);
-	attr->rq_psn = psn_value(conn->resp.psn);
-	rxe_qp_unlock(handle->qp);
-
-	*init = (struct ib_qp_init_attr){
-		.qp_context = ibqp->qp_context,
-		.send_cq = ibqp->send_cq,
-		.recv_cq = ibqp->recv_cq,
-		.srq = ibqp->srq,
-		.cap = attr->cap,
-		.sq_sig_type = conn->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
-		.qp_type = ibqp->qp_type,
-		.port_num = RXE_PORT,
-	};
-	return 0;
-}
-
 const struct ib_device_ops rxe_qp_modify_ops = {
 	.modify_qp = modify_qp,
-	.query_qp = query_qp,
 };

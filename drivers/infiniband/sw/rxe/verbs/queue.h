@@ -18,6 +18,12 @@ struct rxe_queue *rxe_queue_create(struct rxe_ring *ring, u32 entries,
 				   struct mminfo *where);
 void rxe_queue_destroy(struct rxe_queue *queue);
 
+/* The requests that a send or receive queue can hold. */
+static inline u32 rxe_work_capacity(const struct rxe_ring *ring)
+{
+	return min_t(u32, ring->mask, RXE_MAX_WR);
+}
+
 /* A live ring on its way into a new one. Entries keep their indices. */
 struct rxe_move {
 	struct rxe_ring ring;

@@ -17,11 +17,6 @@ bool rxe_srq_take(struct rxe_srq *srq, struct rxe_recv *wqe)
 	return taken;
 }
 
-static u32 capacity(const struct rxe_ring *ring)
-{
-	return min_t(u32, ring->mask, RXE_MAX_WR);
-}
-
 static void deliver_event(struct rxe_events *events, enum ib_event_type type)
 {
 	struct ib_srq *ibsrq = &container_of(events, struct rxe_srq, events)->ibsrq;
@@ -72,7 +67,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		destroy_srq(ibsrq, udata);
 		return err;
 	}
-	attr->max_wr = capacity(&srq->ring);
+	attr->max_wr = rxe_work_capacity(&srq->ring);
 	attr->max_sge = srq->max_sge;
 	return 0;
 }
@@ -111,7 +106,7 @@ static int change(struct rxe_srq *srq, const u32 *new_limit, struct rxe_move *mo
 	spin_lock_bh(&srq->lock);
 	spin_lock_irq(&srq->post_lock);
 	limit = new_limit ? *new_limit : srq->limit;
-	if (limit > capacity(*queue ? &move->ring : &srq->ring))
+	if (limit > rxe_work_capacity(*queue ? &move->ring : &srq->ring))
 		err = -EINVAL;
 	else if (*queue)
 		err = rxe_ring_move(move, &srq->ring, srq->ring.index,
@@ -153,7 +148,7 @@ static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 	struct rxe_srq *srq = to_rxe_srq(ibsrq);
 
 	spin_lock_bh(&srq->lock);
-	attr->max_wr = capacity(&srq->ring);
+	attr->max_wr = rxe_work_capacity(&srq->ring);
 	attr->max_sge = srq->max_sge;
 	attr->srq_limit = srq->limit;
 	spin_unlock_bh(&srq->lock);

@@ -51,6 +51,10 @@ static const struct rdma_stat_desc descriptions[RXE_NR_COUNTERS] = {
 	[RXE_CNT_DROP_RECURSION].name = "drop_recursion",
 	[RXE_CNT_HELD_DOORBELLS].name = "held_doorbells",
 	[RXE_CNT_LANE_SKBS].name = "queued_skbs",
+	[RXE_CNT_DROP_POLICY].name = "drop_ipsec_policy",
+	[RXE_CNT_SEND_NO_ROUTE].name = "send_err_no_route",
+	[RXE_CNT_SEND_NO_MEMORY].name = "send_err_no_memory",
+	[RXE_CNT_SEND_REFUSED].name = "send_err_refused",
 };
 
 static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ibdev, u32 port)

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What a QP tells of itself, to its owner and to "rdma resource show qp -dd".
+ *
+ * Older versions of ib_core let netlink ask while the QP is being destroyed. So
+ * it is looked at under RCU; given -EAGAIN, a listing goes on to the next one.
+ */
+#include <net/netlink.h>
+#include <rdma/restrack.h>
+#include "qp.h"
+
+static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		    struct ib_qp_init_attr *init)
+{
+	struct rxe_ibqp *handle = to_rxe_ibqp(ibqp);
+	const struct rxe_conn *conn;
+	struct rxe_qp *qp;
+
+	rcu_read_lock();
+	qp = READ_ONCE(handle->qp);
+	if (!qp) {
+		rcu_read_unlock();
+		return -EAGAIN;
+	}
+	conn = &qp->conn;
+
+	rxe_qp_lock(qp);
+	*attr = handle->attr;
+	attr->qp_state = conn->state;
+	attr->cur_qp_state = conn->state;
+	attr->sq_draining = conn->state == IB_QPS_SQD && conn->req.draining;
+	attr->sq_psn = psn_value(conn->req.high);
+	attr->rq_psn = psn_value(conn->resp.psn);
+	rxe_qp_unlock(qp);
+
+	*init = (struct ib_qp_init_attr){
+		.qp_context = ibqp->qp_context,
+		.send_cq = ibqp->send_cq,
+		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
+		.cap = attr->cap,
+		.sq_sig_type = conn->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = ibqp->qp_type,
+		.port_num = RXE_PORT,
+	};
+	rcu_read_unlock();
+	return 0;
+}
+
+static const char *reason_of(enum ib_wc_status failure)
+{
+	if (failure == IB_WC_SUCCESS)
+		return "requested";
+	return failure == IB_WC_FATAL_ERR ? "CQ overflow" : ib_wc_status_msg(failure);
+}
+
+static bool put_flow(struct sk_buff *msg, const struct rxe_requester *req)
+{
+	return rdma_nl_put_driver_u32(msg, "window", req->cc.window) ||
+	       rdma_nl_put_driver_u64(msg, "rtt_ns", req->cc.rtt) ||
+	       rdma_nl_put_driver_u64(msg, "min_rtt_ns", req->cc.rtt ? req->cc.min_rtt : 0);
+}
+
+static bool put_progress(struct sk_buff *msg, const struct rxe_requester *req)
+{
+	return rdma_nl_put_driver_u32(msg, "oldest_psn", psn_value(req->oldest)) ||
+	       rdma_nl_put_driver_u32(msg, "next_psn", psn_value(req->next)) ||
+	       rdma_nl_put_driver_u32(msg, "in_flight", psn_since(req->high, req->oldest)) ||
+	       rdma_nl_put_driver_u32(msg, "timeouts", req->recovery.timeouts) ||
+	       rdma_nl_put_driver_u32(msg, "rnr_wait", !!req->recovery.rnr_until);
+}
+
+/* True if @msg is full. */
+static bool put_details(struct sk_buff *msg, const struct rxe_conn *conn)
+{
+	bool connected = conn->service != RXE_UD && conn->state >= IB_QPS_RTR;
+	bool reliable = connected && conn->service == RXE_RC;
+
+	return rdma_nl_put_driver_u32(msg, "sq_posted", rxe_ring_pending(&conn->req.ring)) ||
+	       (!conn->has_srq &&
+		rdma_nl_put_driver_u32(msg, "rq_posted", rxe_ring_pending(&conn->resp.ring))) ||
+	       (connected &&
+		rdma_nl_put_driver_string(msg, "via", conn->local ? "local" : "udp")) ||
+	       (reliable && put_progress(msg, &conn->req)) ||
+	       (reliable && !conn->local && put_flow(msg, &conn->req)) ||
+	       (conn->state >= IB_QPS_SQE &&
+		rdma_nl_put_driver_string(msg, "failure", reason_of(conn->failure)));
+}
+
+static int fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
+{
+	struct nlattr *table = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
+	struct rxe_qp *qp;
+	int err = -EAGAIN;
+
+	if (!table)
+		return -EMSGSIZE;
+	rcu_read_lock();
+	qp = READ_ONCE(to_rxe_ibqp(ibqp)->qp);
+	if (qp) {
+		rxe_qp_lock(qp);
+		if (!qp->dead)
+			err = put_details(msg, &qp->conn) ? -EMSGSIZE : 0;
+		rxe_qp_unlock(qp);
+	}
+	rcu_read_unlock();
+
+	if (err)
+		nla_nest_cancel(msg, table);
+	else
+		nla_nest_end(msg, table);
+	return err;
+}
+
+const struct ib_device_ops rxe_qp_query_ops = {
+	.fill_res_qp_entry = fill_res_qp_entry,
+	.query_qp = query_qp,
+};
