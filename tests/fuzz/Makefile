@@ -2,7 +2,7 @@
 #
 # libFuzzer targets, under ASan and UBSan. The transport's are also built with
 # MemorySanitizer, as NAME-msan, to show that it sends no uninitialised byte.
-TOP := $(abspath ../..)
+TOP := ../..
 O ?= $(TOP)/build/tests/fuzz
 TRANSPORT := drivers/infiniband/sw/rxe/transport
 BENCH := tools/bench

@@ -2,7 +2,7 @@
 #
 # What the suites of other people's software need beyond its packages.
 
-O ?= $(abspath ../../build/tests/programs)
+O ?= ../../build/tests/programs
 
 CFLAGS ?= -O2 -g
 RDMA_CORE_TESTS := /usr/share/doc/rdma-core/tests

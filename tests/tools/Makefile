@@ -3,7 +3,7 @@
 # stats-test, host-test: parts of rxe-bench, with their tests.
 # write-record: its writers, with a driver that needs no device.
 # plant-fault.so: preloaded, it makes one request deliver a wrong byte.
-TOP := $(abspath ../..)
+TOP := ../..
 O ?= $(TOP)/build/tests/tools
 BENCH := $(TOP)/tools/bench
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Builds the driver's transport in user space, with its unit tests (O/unit), the
 # network simulator (O/sim, O/sim-sanitized) and a benchmark (O/engine-bench).
-TOP := $(abspath ../..)
+TOP := ../..
 O ?= $(TOP)/build/tests/transport
 TRANSPORT := $(TOP)/drivers/infiniband/sw/rxe/transport
 

@@ -6,7 +6,7 @@
 # verbs-scale: measures what many objects and long messages cost.
 # verbs-peer: verified random traffic between two processes or machines.
 
-O ?= $(abspath ../../build/tests/verbs)
+O ?= ../../build/tests/verbs
 
 CFLAGS ?= -O2 -g
 # CONF() overrides the defaults that it lists first.

@@ -4,8 +4,8 @@
 # holds the statistics and the files; report/ prints, and doctor/ says what
 # to fix. The files here join them.
 
-O ?= $(abspath ../../build/tools/bench)
-PROGRAM ?= $(abspath ../../build/rxe-bench)
+O ?= ../../build/tools/bench
+PROGRAM ?= ../../build/rxe-bench
 PREFIX ?= /usr/local
 
 CFLAGS ?= -O2 -g
