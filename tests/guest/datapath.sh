@@ -22,36 +22,32 @@ netdev_bytes_sent() {
 	echo "$sum"
 }
 
-# Moves $BYTES, and fills ${grew[]} for the named counters of the server's
-# device and for "netdev_bytes".
+# Moves $BYTES, notes the counters before that, and sets $netdev_bytes.
 measure() {
-	local name
-
-	declare -gA grew=([netdev_bytes]=$(netdev_bytes_sent))
-	for name; do grew[$name]=$(counter "$SERVER_DEV" "$name"); done
+	netdev_bytes=$(netdev_bytes_sent)
+	note_counters
 	run_perftest ib_send_bw "$SIZE" "$MESSAGES"
-	for name; do grew[$name]=$(($(counter "$SERVER_DEV" "$name") - ${grew[$name]})); done
-	grew[netdev_bytes]=$(($(netdev_bytes_sent) - grew[netdev_bytes]))
+	netdev_bytes=$(($(netdev_bytes_sent) - netdev_bytes))
 }
 
 local_link_sends_no_packet() {
 	only_ours "has no local link"
 	fixture local
-	measure sent_pkts rcvd_pkts local_bytes
-	expect sent_pkts "${grew[sent_pkts]}" -eq 0
-	expect rcvd_pkts "${grew[rcvd_pkts]}" -eq 0
-	expect local_bytes "${grew[local_bytes]}" -ge "$BYTES"
+	measure
+	expect_growth "$SERVER_DEV" sent_pkts -eq 0
+	expect_growth "$SERVER_DEV" rcvd_pkts -eq 0
+	expect_growth "$SERVER_DEV" local_bytes -ge "$BYTES"
 	# perftest's own TCP connection accounts for a few KiB.
-	expect "bytes sent by netdevs" "${grew[netdev_bytes]}" -lt "$SIZE"
+	expect "bytes sent by netdevs" "$netdev_bytes" -lt "$SIZE"
 }
 
 wire_loopback_sends_packets() {
 	fixture wire
-	measure sent_pkts rcvd_pkts local_bytes
-	expect sent_pkts "${grew[sent_pkts]}" -ge "$PACKETS"
-	expect rcvd_pkts "${grew[rcvd_pkts]}" -ge "$PACKETS"
-	expect local_bytes "${grew[local_bytes]}" -eq 0
-	expect "bytes sent by netdevs" "${grew[netdev_bytes]}" -ge "$BYTES"
+	measure
+	expect_growth "$SERVER_DEV" sent_pkts -ge "$PACKETS"
+	expect_growth "$SERVER_DEV" rcvd_pkts -ge "$PACKETS"
+	expect_growth "$SERVER_DEV" local_bytes -eq 0
+	expect "bytes sent by netdevs" "$netdev_bytes" -ge "$BYTES"
 }
 
 # An skb may be refused after part of it has left, and is then sent again.
@@ -65,11 +61,12 @@ uc_messages_do_not_share_an_skb() {
 receive_hook_gets_gso_skbs_whole() {
 	only_ours "sends one packet an skb"
 	fixture "$1"
-	measure rcvd_pkts rcvd_skbs drop_icrc
-	expect rcvd_pkts "${grew[rcvd_pkts]}" -ge "$PACKETS"
-	expect rcvd_skbs "${grew[rcvd_skbs]}" -gt 0
-	expect rcvd_skbs "${grew[rcvd_skbs]}" -le $((grew[rcvd_pkts] / 4))
-	expect drop_icrc "${grew[drop_icrc]}" -eq 0
+	measure
+	expect_growth "$SERVER_DEV" rcvd_pkts -ge "$PACKETS"
+	expect_growth "$SERVER_DEV" rcvd_skbs -gt 0
+	growth "$SERVER_DEV" rcvd_pkts
+	expect_growth "$SERVER_DEV" rcvd_skbs -le $((grown / 4))
+	expect_growth "$SERVER_DEV" drop_icrc -eq 0
 }
 
 two_devices_talk_over_the_netdev() {
@@ -84,8 +81,8 @@ two_devices_talk_over_the_netdev() {
 a_stream_is_received_beside_its_sender() {
 	only_ours "receives on the sender's CPU"
 	fixture veth
-	measure queued_skbs
-	expect queued_skbs "${grew[queued_skbs]}" -ge "$MESSAGES"
+	measure
+	expect_growth "$SERVER_DEV" queued_skbs -ge "$MESSAGES"
 }
 
 small_unsignaled_messages_share_skbs() {

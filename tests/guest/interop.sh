@@ -28,7 +28,7 @@ rping_verifies_its_data() {
 
 # Both guests send and receive each operation, whichever is the client.
 every_operation_arrives_intact() {
-	local client=$2 server=${OTHER[$2]} before op side
+	local client=$2 server=${OTHER[$2]} before side
 	local command=("$VERBS_PEER" -d rxe0 --port "$VERBS_PEER_PORT" --seconds 1 --qps 3
 		--transport "$3" --ops "${OPS[$3]}")
 
@@ -40,10 +40,7 @@ every_operation_arrives_intact() {
 	on "$client" "${command[@]}" "${ADDRESS[$server.$1]}" | tee "$TMP/client"
 	wait $!
 	for side in client server; do
-		for op in ${OPS[$3]//,/ }; do
-			[[ $(<"$TMP/$side") =~ verified:.*\ $op=[1-9] ]] ||
-				fail "the $side completed no $op"
-		done
+		expect_verified "$TMP/$side" "${OPS[$3]}"
 	done
 	expect "packets received" "$(counter rxe0 rcvd_pkts)" -gt "$before"
 	expect "packets with a bad ICRC" "$(counter rxe0 drop_icrc)" -eq 0

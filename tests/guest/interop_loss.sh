@@ -34,15 +34,6 @@ stop_losing() {
 	on "$1" ethtool -K eth0 gro on
 }
 
-# traffic_verifies SIDE OPERATIONS
-traffic_verifies() {
-	local op
-
-	for op in ${2//,/ }; do
-		[[ $(<"$TMP/$1") =~ verified:.*\ $op=[1-9] ]] || fail "$1: completed no $op"
-	done
-}
-
 traffic_survives_loss_both_ways() {
 	local command=("$VERBS_PEER" -d rxe0 --port "$VERBS_PEER_PORT" --seconds 3600 --qps 3
 		--patience $((30 * SLOWDOWN)) --ops "$OUR_OPS" --server-ops "$THEIR_OPS"
@@ -65,8 +56,8 @@ traffic_survives_loss_both_ways() {
 	kill -USR1 "$client"
 	wait "$client" || fail "$(<"$TMP/peer")"
 	wait "$server" || fail "$(<"$TMP/peer")"
-	traffic_verifies here "$OUR_OPS"
-	traffic_verifies peer "$THEIR_OPS"
+	expect_verified "$TMP/here" "$OUR_OPS"
+	expect_verified "$TMP/peer" "$THEIR_OPS"
 	stop_losing here
 	stop_losing peer
 }

@@ -10,7 +10,7 @@
 # shellcheck source=/dev/null
 . tests/guest/lib/counters.sh
 
-# perftest's and most programs' choice: 67 ms, and so 537 ms for all retries.
+# perftest's and most programs' choice: 67 ms, and so 1.6 s for all retries.
 USUAL_TIMEOUT=(--timeout 14)
 HITS=10
 declare -A NETEM=(
@@ -65,14 +65,6 @@ await_growth() {
 	WAIT=40 wait_for grew "$@" || fail "$(<"$TMP/peers")"
 }
 
-every_operation_was_verified() {
-	local op
-
-	for op in send send_imm send_inv write write_imm read fetch_add cmp_swap; do
-		peers_said " $op=[1-9].* $op=[1-9]" || fail "no $op: $(<"$TMP/peers")"
-	done
-}
-
 soak_survives() {
 	local name
 
@@ -85,7 +77,7 @@ soak_survives() {
 	done
 	[[ $1 != everything ]] || await_growth rxe2 rcvd_bytes $((12 << 20))
 	stop_traffic
-	every_operation_was_verified
+	expect_verified "$TMP/peers" send,send_imm,send_inv,write,write_imm,read,fetch_add,cmp_swap
 	if [[ ${NETEM[$1]} == *loss* ]]; then
 		qdisc_counted dropped port1
 		qdisc_counted dropped port2
@@ -93,10 +85,10 @@ soak_survives() {
 	on_ports delete
 }
 
-# The queue could hold 0.8 s, which is more than all retries together.
+# The queue could hold 3 s, which is more than all retries together.
 eight_qps_survive_a_deep_queue() {
 	network single
-	on_ports add tbf rate 40mbit burst 16k limit 4m
+	on_ports add tbf rate 40mbit burst 16k limit 16m
 	start_peers --seconds 2 --qps 8 "${USUAL_TIMEOUT[@]}"
 	finish_peers
 	qdisc_counted overlimits port1

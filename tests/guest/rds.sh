@@ -16,10 +16,10 @@ messages_and_rdma_carry_data() {
 	[[ ! -e /proc/lockdep ]] || skip "lockdep reports RDS's own locking on every connection"
 	fixture "$1"
 	modprobe rds_rdma
-	before=$(carried "$1")
+	before=$(bytes_over "$1")
 	bytes=$(python3 -IS "$TRANSFER" "$SERVER_ADDR")
 	expect "bytes moved" "$bytes" -gt "$MIB"
-	expect "bytes over RDMA" $(($(carried "$1") - before)) -ge "$bytes"
+	expect "bytes over RDMA" $(($(bytes_over "$1") - before)) -ge "$bytes"
 	# RDS keeps a connection until then.
 	rmmod rds_rdma
 	wait_for no_connection_is_left

@@ -7,9 +7,9 @@
 # and LINK2 (server). All are in the first namespace, as the distribution's
 # driver works in no other.
 
-for library in assert device fixture; do
+for library in assert device fixture sockets; do
 	# shellcheck source=/dev/null
-	. "${BASH_SOURCE[0]%/*}/../../../tests/guest/lib/$library.sh"
+	. "${BASH_SOURCE[0]%/*}/../../vm/guest/lib/$library.sh"
 done
 
 NO_SEGMENTATION='tso off tx-udp-segmentation off'

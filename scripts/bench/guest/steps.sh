@@ -57,10 +57,7 @@ accelerator() {
 }
 
 wait_for_server() {
-	local port
-
-	printf -v port %04X "$PERFTEST_PORT"
-	until [[ $(</proc/net/tcp)$(</proc/net/tcp6) =~ :$port\ 0+:0000\ 0A ]]; do
+	until tcp_listens "$PERFTEST_PORT"; do
 		kill -0 "$1" 2>/dev/null || return 1
 		sleep 0.02
 	done

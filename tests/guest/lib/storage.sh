@@ -17,8 +17,8 @@ make_store() {
 	truncate -s "$DISK_BYTES" "$STORE"
 }
 
-# carried LINK: the bytes that have gone over it.
-carried() {
+# bytes_over LINK: the bytes that have gone over it.
+bytes_over() {
 	if [[ $1 == local ]]; then
 		counter "$SERVER_DEV" local_bytes
 	else
@@ -28,7 +28,7 @@ carried() {
 
 # has_carried LINK BYTES
 has_carried() {
-	(($(carried "$1") >= $2))
+	(($(bytes_over "$1") >= $2))
 }
 
 # The numbers of the RC QPs, which a new connection changes.
@@ -73,11 +73,11 @@ read_back() {
 round_trip() {
 	local before
 
-	before=$(carried "$1")
+	before=$(bytes_over "$1")
 	write_random "$2" 0 "$3" "$4"
 	cmp -n "$3" "$STORE" "$TMP/data.0"
 	read_back "$2" 0 "$3" "$4"
-	expect "bytes over RDMA" $(($(carried "$1") - before)) -ge $((2 * $3))
+	expect "bytes over RDMA" $(($(bytes_over "$1") - before)) -ge $((2 * $3))
 }
 
 # Small blocks travel inside a SEND, large ones by READ and WRITE.
@@ -113,7 +113,7 @@ finish_load() {
 
 # wait_for_load LINK
 wait_for_load() {
-	wait_for has_carried "$1" $(($(carried "$1") + MIB / 2))
+	wait_for has_carried "$1" $(($(bytes_over "$1") + MIB / 2))
 }
 
 # survives LINK DISK COMMAND...: COMMAND breaks the connection, first between a

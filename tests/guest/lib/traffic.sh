@@ -5,13 +5,6 @@
 
 PERFTEST_PORT=18515
 
-tcp_listens() {
-	local port
-
-	printf -v port %04X "$1"
-	[[ $(</proc/net/tcp)$(</proc/net/tcp6) =~ :$port\ 0+:0000\ 0A ]]
-}
-
 cm_listens() {
 	[[ $(rdma resource show cm_id) =~ state\ LISTEN[^$'\n']*:$1 ]]
 }
@@ -43,6 +36,18 @@ finish_perftest() {
 run_perftest() {
 	start_perftest "$1" -s "$2" -n "$3" "${@:4}"
 	finish_perftest "$2" "$3"
+}
+
+# expect_verified FILE OPERATIONS: each verbs-peer that wrote there did them all.
+expect_verified() {
+	local lines line op
+
+	lines=$(grep 'verified:' "$1") || fail "nothing was verified: $(<"$1")"
+	while read -r line; do
+		for op in ${2//,/ }; do
+			[[ $line == *" $op="[1-9]* ]] || fail "no $op: $(<"$1")"
+		done
+	done <<<"$lines"
 }
 
 RPING_PORT=7174
