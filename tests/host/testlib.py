@@ -18,8 +18,8 @@ def equal(actual, expected):
     assert actual == expected, f"got {actual!r}, expected {expected!r}"
 
 
-def main():
-    failed = False
+def main(tally=False):
+    passed = failed = 0
     for function in TESTS:
         name = function.__name__
         if not any(fnmatch.fnmatchcase(name, glob)
@@ -27,10 +27,13 @@ def main():
             continue
         try:
             function()
+            passed += 1
             print(f"ok {name}", flush=True)
         except Exception:
-            failed = True
+            failed += 1
             print(f"not ok {name}")
             for line in traceback.format_exc().splitlines():
                 print(f"# {line}", flush=True)
-    sys.exit(failed)
+    if tally:
+        print(f"{passed} passed, {failed} failed")
+    sys.exit(failed > 0 or (tally and not passed))
