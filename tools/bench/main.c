@@ -13,7 +13,7 @@
 #include "report/report.h"
 #include "results/results.h"
 #include "traffic/dial.h"
-#include "traffic/tick.h"
+#include "tick.h"
 
 static struct options options;
 static struct session session;

@@ -4,7 +4,7 @@
 #define OPTIONS_H
 
 #include "results/stats.h"
-#include "traffic/device.h"
+#include "device.h"
 #include "traffic/settings.h"
 
 enum baseline { BASELINE_MEMCPY, BASELINE_TCP, BASELINES };

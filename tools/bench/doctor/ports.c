@@ -6,7 +6,7 @@
 
 #include "doctor.h"
 #include "host/files.h"
-#include "traffic/device.h"
+#include "device.h"
 
 #define NETDEVS		"/sys/class/net"
 /* What any RoCE driver keeps free for headers: 4096 bytes need an MTU of 4200. */

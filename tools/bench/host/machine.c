@@ -12,7 +12,7 @@
 
 #include "files.h"
 #include "machine.h"
-#include "traffic/device.h"
+#include "device.h"
 
 #define CPUS		"/sys/devices/system/cpu"
 #define EMULATOR	"QEMU TCG"

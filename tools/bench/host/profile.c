@@ -13,7 +13,7 @@
 #include "counter.h"
 #include "files.h"
 #include "profile.h"
-#include "traffic/tick.h"
+#include "tick.h"
 
 #define ANSWER_SECONDS	120
 /* Not a multiple of any kernel's tick. */

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "progress.h"
-#include "traffic/tick.h"
+#include "tick.h"
 
 static char doing[64];
 static int width;	/* of what is on the screen */
