@@ -69,8 +69,6 @@ def held_driver(repository: Repository | None, driver: str, built: Path,
     """Put --driver's module, made for `headers`, into `built`."""
     objects = folder / "driver"
     if driver == "ours":
-        # Its probes answered for another commit.
-        (objects / "probed.h").unlink(missing_ok=True)
         command: list[str | Path] = [CHECKOUT / "scripts/build-module",
                                      "--objects", objects]
     else:
