@@ -97,6 +97,7 @@ eight_qps_survive_a_deep_queue() {
 }
 
 # Unlike netem's "ecn", this drops nothing, so only marks can shrink the window.
+# Linux 7 refuses "ip6 ecn set": the traffic class is written with the version.
 ecn_marks_slow_the_sender() {
 	network single
 	inside c2 nft -f - <<-END
@@ -104,7 +105,7 @@ ecn_marks_slow_the_sender() {
 			chain arriving {
 				type filter hook prerouting priority 0
 				udp dport 4791 ip ecn ect0 meta random & 7 == 0 ip ecn set ce
-				udp dport 4791 ip6 ecn ect0 meta random & 7 == 0 ip6 ecn set ce
+				udp dport 4791 ip6 ecn ect0 meta random & 7 == 0 @nh,0,12 set 0x603
 			}
 		}
 	END

@@ -25,13 +25,15 @@ fi_pingpong_verifies_its_data() {
 
 # ucx_perftest_completes LINK TEST SIZE
 ucx_perftest_completes() {
-	local count=20
+	local count=20 command=(ucx_perftest)
 
+	# Built with MPI, it expects mpirun unless it is told otherwise.
+	[[ $(ldd "$(type -P ucx_perftest)") != *libmpi* ]] || command+=(-P 0)
 	counted_fixture "$1"
 	export UCX_TLS=ib
-	ucx_perftest &
+	"${command[@]}" &
 	wait_for tcp_listens "$UCX_PERFTEST_PORT"
-	ucx_perftest 127.0.0.1 -t "$2" -s "$3" -n "$count" -w 2 | tee "$TMP/client"
+	"${command[@]}" 127.0.0.1 -t "$2" -s "$3" -n "$count" -w 2 | tee "$TMP/client"
 	wait $!
 	grep -Eq "^Final: +$count " "$TMP/client" || fail "no result for $count messages"
 	expect_carried $(($3 * count))
