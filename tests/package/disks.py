@@ -20,7 +20,8 @@ DPKG = ("force-unsafe-io", "path-exclude=/usr/share/locale/*",
         *(f"path-exclude=/lib/modules/*/kernel/{folder}/*"
           for folder in UNUSED_MODULES))
 FILES = {
-    "etc/fstab": "/dev/vda / ext4 noatime 0 0\n/dev/vdb /mnt ext4 ro 0 0\n",
+    "etc/fstab": "/dev/vda / ext4 noatime 0 0\n"
+                 "/dev/vdb /mnt ext4 ro,x-systemd.device-timeout=600 0 0\n",
     "etc/hosts": "127.0.0.1 localhost guest\n",
     "etc/tiny-initramfs/tiny-initramfs.conf":
         "AUTO_MODULES=no\nMICROCODE=no\n"
