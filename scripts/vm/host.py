@@ -24,7 +24,8 @@ def program(name: str) -> str:
     path = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
     found = shutil.which(name, path=path)
     if not found:
-        raise VmError(f"{name} is not installed: see scripts/deps")
+        raise VmError(f"{name} is not installed: install its package (in a "
+                      "checkout, with scripts/deps)")
     return found
 
 

@@ -14,6 +14,8 @@ messages_and_rdma_carry_data() {
 	# The cycle is rds_trans_sem against rdma_cm's handler_mutex, and has no
 	# lock of ours. Its report would turn lockdep off for the rest of the boot.
 	[[ ! -e /proc/lockdep ]] || skip "lockdep reports RDS's own locking on every connection"
+	# With the distribution's driver too. Only unloading ends a connection.
+	[[ $(uname -r) == 6.* ]] || skip "unloading rds_rdma races with its own workers"
 	fixture "$1"
 	modprobe rds_rdma
 	before=$(bytes_over "$1")

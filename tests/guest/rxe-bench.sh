@@ -17,6 +17,8 @@ one_command_prints_perftests_table_and_saves_it() {
 	fixture local
 	run_perftest ib_send_bw 64 5
 	header=$(grep '#bytes' "$TMP/client")
+	# Newer releases have corrected the name of the unit.
+	header=${header//MiB/MB}
 	bench -F -a -n 2 --runs 2 --json "$TMP/a.json" --csv "$TMP/a.csv" --plot "$TMP/a.svg"
 	[[ $said == *$'\n'"$header"$'\n'* ]] || fail "the header is not: $header"
 	for ((size = 2; size <= 1 << 23; size *= 2)); do
