@@ -125,6 +125,15 @@ port_can_be_queried_while_stacked_netdevs_go() {
 	done
 }
 
+modprobe_unloads_the_module_and_leaves_ib_uverbs() {
+	only_ours "does not depend on it"
+	scratch_fixture local
+	test -e /sys/module/ib_uverbs/holders/rdma_rxe
+	modprobe -r rdma_rxe
+	test ! -e /sys/module/rdma_rxe
+	test -e /sys/module/ib_uverbs
+}
+
 check parent_names_the_netdev
 check node_description_can_be_set
 check second_link_on_a_netdev_is_refused
@@ -136,4 +145,5 @@ check port_state_follows_the_netdev
 check port_state_follows_the_carrier
 check device_goes_with_its_netdev
 check port_can_be_queried_while_stacked_netdevs_go
+check modprobe_unloads_the_module_and_leaves_ib_uverbs
 check unknown_loopback_mode_is_refused_with_a_reason

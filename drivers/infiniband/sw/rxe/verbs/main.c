@@ -4,6 +4,7 @@
 #include <linux/if_vlan.h>
 #include <linux/module.h>
 #include <linux/rtnetlink.h>
+#include <rdma/ib_marshall.h>
 #include <rdma/rdma_netlink.h>
 #include "qp.h"
 
@@ -143,6 +144,12 @@ static struct ib_client client = {
 	.remove = client_remove,
 };
 
+/*
+ * Any symbol of ib_uverbs has it loaded before us, and keeps it. With a soft
+ * dependency, "modprobe -r" would fail whenever others use ib_uverbs too.
+ */
+static const void * const after_uverbs __used = ib_copy_qp_attr_to_user;
+
 static int __init rxe_init(void)
 {
 	int err = -ENOMEM;
@@ -216,4 +223,3 @@ MODULE_DESCRIPTION("Software RDMA over Ethernet (RoCEv2)");
 MODULE_LICENSE("GPL");
 MODULE_VERSION("1.0");
 MODULE_ALIAS_RDMA_LINK("rxe");
-MODULE_SOFTDEP("pre: ib_uverbs");
