@@ -219,10 +219,10 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	rxe_qp_unlock(qp);
 	xa_erase(&qp->dev->qps, qp->conn.qpn);
 
+	/* First: an event's handler may call a verb on this QP, and so queue a task. */
+	rxe_events_stop(&qp->events);
 	rxe_task_stop(&qp->requester);
 	rxe_task_stop(&qp->responder);
-	rxe_events_stop(&qp->events);
-	/* No sooner: an event's handler may call a verb on this QP. */
 	WRITE_ONCE(to_rxe_ibqp(ibqp)->qp, NULL);
 	free_qp(qp);
 	return 0;
