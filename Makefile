@@ -94,6 +94,7 @@ test-programs: tools
 	@for name in transport verbs programs tools fuzz; do \
 		$(MAKE) $(JOBS) -C tests/$$name || exit; \
 	done
+	@KDIR= KERNEL=6.12 scripts/build-module --consumer
 
 test: test-programs
 	@KDIR= KERNEL=6.12 scripts/build-module
@@ -103,6 +104,7 @@ test: test-programs
 test-debug: test-programs
 	@scripts/deps kernel
 	@KDIR= KERNEL=debug scripts/build-module
+	@KDIR= KERNEL=debug scripts/build-module --consumer
 	@rm -rf build/coverage
 	@tests/run --kernel debug $(TEST_ARGS)
 

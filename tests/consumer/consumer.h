@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CONSUMER_H
+#define CONSUMER_H
+
+#include <rdma/ib_verbs.h>
+
+#define MAX_INLINE	64
+#define PATIENCE	(30 * HZ)
+
+/* True, and logged, unless @condition holds. */
+#define fails(condition) \
+	({ bool _bad = !(condition); \
+	   if (_bad) \
+		pr_err("consumer: %s:%d: %s\n", __func__, __LINE__, #condition); \
+	   _bad; })
+
+/* Two RC QPs of one device, connected to each other. */
+struct pair {
+	struct ib_pd *pd;
+	struct ib_cq *client_cq, *server_cq;
+	struct ib_qp *client;		/* in RTS */
+	struct ib_qp *server;		/* in RTR, so its first packet is an event */
+	struct ib_mr *mr;		/* not yet registered */
+	void *page;
+	u64 address;			/* of the page, for the local DMA key */
+	void (*on_server_event)(struct pair *pair, struct ib_event *event);
+};
+
+struct test_case {
+	const char *name;
+	int (*run)(struct pair *pair);
+};
+
+/* cases.c: ends with an entry without a name. */
+extern const struct test_case test_cases[];
+
+/* pair.c */
+int pair_open(struct pair *pair, struct ib_device *device, u8 gid_index);
+void pair_close(struct pair *pair);
+int pair_complete(struct ib_cq *cq, enum ib_wc_opcode opcode, struct ib_wc *wc);
+
+#endif

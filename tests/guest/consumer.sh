@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Verbs as a kernel module calls them. The cases are in tests/consumer/cases.c.
+
+# shellcheck source=tests/guest/lib/carried.sh
+. "${BASH_SOURCE[0]%/*}/lib/carried.sh"
+
+# passes CASE LINK
+passes() {
+	only_ours "is not known to let an event handler sleep"
+	[[ -e $MODULES/consumer.ko ]] || fail "run scripts/build-module --consumer for this KERNEL"
+	counted_fixture "$2" local_bursts rcvd_pkts
+	insmod "$MODULES/consumer.ko" test="$1" device="$CLIENT_DEV" \
+		gid_index="$(gid_index "$CLIENT_DEV" "$CLIENT_ADDR")"
+	rmmod consumer
+	expect_carried 1
+}
+
+mapfile -t CASES < <(sed -n 's/^\tCASE(\(.*\)),$/\1/p' tests/consumer/cases.c)
+for link in local wire; do
+	for name in "${CASES[@]}"; do
+		check passes "$name" "$link"
+	done
+done
