@@ -8,11 +8,14 @@
 #define PATIENCE	(30 * HZ)
 
 /* True, and logged, unless @condition holds. */
-#define fails(condition) \
-	({ bool _bad = !(condition); \
-	   if (_bad) \
-		pr_err("consumer: %s:%d: %s\n", __func__, __LINE__, #condition); \
-	   _bad; })
+#define fails(condition)	report(!(condition), __func__, #condition)
+
+static inline bool report(bool failed, const char *function, const char *condition)
+{
+	if (failed)
+		pr_err("consumer: %s: %s\n", function, condition);
+	return failed;
+}
 
 /* Two RC QPs of one device, connected to each other. */
 struct pair {
