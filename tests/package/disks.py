@@ -15,6 +15,7 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 # A machine that runs RDMA, before it has our packages.
 SYSTEM = ("iproute2", "perftest", "rdma-core", "systemd-sysv",
           "tiny-initramfs", "udev")
+MOKUTIL = ("mokutil", "libefivar1", "libkeyutils1")
 # An emulated dpkg and depmod are spared what no guest uses.
 DPKG = ("force-unsafe-io", "path-exclude=/usr/share/locale/*",
         *(f"path-exclude=/lib/modules/*/kernel/{folder}/*"
@@ -111,6 +112,8 @@ def payload(debs, old, new, image):
     shutil.copytree(cache.entry(f"package/kernel-{new}",
                                 lambda into: _fetch_kernel(new, into)),
                     folder / "kernel")
+    (folder / "mokutil").mkdir()
+    output("apt-get", "download", *MOKUTIL, cwd=folder / "mokutil")
     for deb in debs:
         shutil.copy(deb, folder)
     version = output("dpkg-deb", "--field", debs[0], "Version").strip()
