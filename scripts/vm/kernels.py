@@ -2,6 +2,7 @@
 """From a kernel's name to its image, modules and headers."""
 
 import re
+import shlex
 import shutil
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +24,7 @@ class Kernel:
 
     root: Path
     release: str
+    name: str | None = None  # None for one that was given by its path
 
     @property
     def image(self) -> Path:
@@ -41,14 +43,20 @@ class Kernel:
             raise VmError(f"{self.modules}/build leads to no headers")
         return (self.modules / "build").resolve()
 
+    @property
+    def make_module(self) -> str:
+        """The command that builds ours. A name picks the compiler too."""
+        choice = f"KERNEL={self.name}" if self.name else f"KDIR={self.headers}"
+        return shlex.join(["make", "module", choice])
 
-def _installed(root: Path) -> Kernel:
+
+def _installed(root: Path, name: str | None = None) -> Kernel:
     images = list(root.glob("boot/vmlinuz-*"))
     if len(images) != 1:
         raise VmError(f"{root} is no kernel: give {', '.join(NAMES)}, a "
                       "built kernel tree, a .deb, or a folder with one "
                       "boot/vmlinuz-RELEASE and its lib/modules/RELEASE")
-    return Kernel(root, images[0].name.removeprefix("vmlinuz-"))
+    return Kernel(root, images[0].name.removeprefix("vmlinuz-"), name)
 
 
 def _checking(name: str) -> Path:
@@ -81,10 +89,11 @@ def get(name: str) -> Kernel:
     """One of NAMES, a newer series or a path; fetched or built once."""
     if name in debian.SERIES or (re.fullmatch(r"\d+\.\d+", name)
                                  and not Path(name).exists()):
-        return _installed(cache.entry(f"kernels/{name}",
-                                      partial(debian.fetch_kernel, name)))
+        root = cache.entry(f"kernels/{name}",
+                           partial(debian.fetch_kernel, name))
+        return _installed(root, name)
     if name in CHECKING:
-        return _installed(_checking(name))
+        return _installed(_checking(name), name)
     folder = Path(name).resolve()
     if folder.suffix == ".deb" and folder.is_file():
         key = cache.key(folder, folder.stat().st_mtime_ns)

@@ -36,9 +36,8 @@ def ours(guest: Guest) -> Path | None:
         if guest.module:
             raise VmError(f"{path}: no such module")
         if guest.driver == "ours":
-            raise VmError(f"{path} is not built: run 'make module "
-                          f"KDIR={guest.kernel.headers}', or give "
-                          "--driver distro")
+            raise VmError(f"{path} is not built: give --driver distro, or "
+                          f"run: {guest.kernel.make_module}")
         return None
     built_in = (guest.kernel.modules / "modules.builtin").read_text()
     if "/rdma_rxe.ko" in built_in:

@@ -3,6 +3,8 @@
 """scripts/vm/run. A boot is slow, so several tests look at each."""
 import functools
 import os
+import shlex
+import shutil
 import subprocess
 import tempfile
 import time
@@ -149,6 +151,24 @@ def only_a_stale_breakpoint_earns_a_second_boot():
                 "PATH": f"{folder}:{os.environ['PATH']}"})
             equal(result.returncode, NO_RUN)
             equal(Path(f"{qemu}.boots").read_text(), "\n" * boots)
+
+
+@test
+def missing_module_gets_the_command_that_builds_it():
+    image, headers = (subprocess.check_output(
+        [ROOT / "scripts/vm/kernel", what, "6.12"], text=True).strip()
+        for what in ("image", "headers"))
+    choices = {"6.12": "KERNEL=6.12",
+               Path(image).parents[1]: f"KDIR={headers}"}
+    with tempfile.TemporaryDirectory() as unbuilt:
+        shutil.copytree(ROOT / "scripts/vm", f"{unbuilt}/scripts/vm")
+        run = f"{unbuilt}/scripts/vm/run"
+        for kernel, choice in choices.items():
+            result = subprocess.run([run, "--kernel", kernel, "--", "true"],
+                                    capture_output=True, text=True, timeout=60)
+            equal(result.returncode, NO_RUN)
+            equal(shlex.split(result.stderr.partition("run: make")[2]),
+                  ["module", choice])
 
 
 @test
