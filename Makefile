@@ -39,7 +39,7 @@ make clean       remove build/
 
 module, install and uninstall are for the running kernel, unless given
   KDIR=DIR                 the kernel whose headers are in DIR
-  KERNEL=6.12|7.3|debug    a guest kernel (also for shell)
+  KERNEL=NAME              a guest kernel: 6.12, 6.1, 7.3 or debug (also for shell)
 install and uninstall honour DESTDIR= and INSTALL_MOD_PATH=.
 bench, test, tools, deb, shell and lint install the packages they lack, and say so.
 endef
