@@ -137,7 +137,7 @@ test-bisect: tools
 	@tests/bisect/kernels $(TEST_ARGS)
 
 test-kernels: test-programs
-	@scripts/deps build guest root cross
+	@scripts/deps build guest kernel root cross
 	@tests/kernels/run $(TEST_ARGS)
 
 test-package: deb

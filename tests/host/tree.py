@@ -60,6 +60,16 @@ def both_tools_know_the_same_debug_options():
            for name in table} | {"SLUB_DEBUG_ON"}, set(DEBUG_OPTIONS))
 
 
+@test
+def targets_that_build_a_kernel_install_its_tools():
+    for goal in ("test-debug", "soak", "test-bisect", "test-kernels",
+                 "shell KERNEL=debug"):
+        plan = subprocess.check_output(
+            ["env", "MAKEFLAGS=", "make", "-n", *goal.split()], cwd=ROOT,
+            text=True)
+        assert re.search(r"^scripts/deps .*\bkernel\b", plan, re.M), goal
+
+
 def anchors(page):
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
             for title in re.findall(r"^#+ (.*)", page.read_text(), re.M)}
