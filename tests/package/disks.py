@@ -11,6 +11,8 @@ from vm import VmError, cache
 from vm.debian import UNUSED_MODULES
 from vm.host import output, program, say
 
+HERE = Path(__file__).resolve().parent
+TOP = HERE.parent.parent
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 # A machine that runs RDMA, before it has our packages.
 SYSTEM = ("iproute2", "perftest", "rdma-core", "systemd-sysv",
@@ -108,7 +110,10 @@ def payload(debs, old, new, image):
     """Write the disk that the guest has at /mnt."""
     folder = image.with_suffix(".files")
     shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(Path(__file__).parent / "guest", folder / "guest")
+    shutil.copytree(HERE / "guest", folder / "guest")
+    for name in "drivers", "scripts":
+        shutil.copytree(TOP / name, folder / "checkout" / name)
+    shutil.copy(TOP / "Makefile", folder / "checkout")
     shutil.copytree(cache.entry(f"package/kernel-{new}",
                                 lambda into: _fetch_kernel(new, into)),
                     folder / "kernel")
