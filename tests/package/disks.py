@@ -11,8 +11,6 @@ from vm import VmError, cache
 from vm.debian import UNUSED_MODULES
 from vm.host import output, program, say
 
-HERE = Path(__file__).resolve().parent
-TOP = HERE.parent.parent
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 # A machine that runs RDMA, before it has our packages.
 SYSTEM = ("iproute2", "perftest", "rdma-core", "systemd-sysv",
@@ -106,14 +104,14 @@ def _fetch_kernel(release, into):
         (into / name).unlink()
 
 
-def payload(debs, old, new, image):
+def payload(tree, debs, old, new, image):
     """Write the disk that the guest has at /mnt."""
     folder = image.with_suffix(".files")
     shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(HERE / "guest", folder / "guest")
-    for name in "drivers", "scripts":
-        shutil.copytree(TOP / name, folder / "checkout" / name)
-    shutil.copy(TOP / "Makefile", folder / "checkout")
+    shutil.copytree(Path(__file__).parent / "guest", folder / "guest")
+    # Packed, so that the installed tools cannot come to depend on it.
+    output("tar", "-cf", folder / "checkout.tar", "Makefile", "drivers",
+           "scripts", cwd=tree)
     shutil.copytree(cache.entry(f"package/kernel-{new}",
                                 lambda into: _fetch_kernel(new, into)),
                     folder / "kernel")

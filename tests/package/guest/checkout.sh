@@ -11,7 +11,8 @@ make_as_a_plain_user() {
 }
 
 a_plain_user_builds_for_the_running_kernel() {
-	cp -r /mnt/checkout "$CHECKOUT"
+	mkdir "$CHECKOUT"
+	tar -C "$CHECKOUT" -xf /mnt/checkout.tar
 	chown -R nobody: "$CHECKOUT"
 	make_as_a_plain_user module
 	[[ $(modinfo -F vermagic "$CHECKOUT/build/$(uname -r)/rdma_rxe.ko") == "$(uname -r) "* ]]
