@@ -148,6 +148,9 @@ link_and_module_go_under_load() {
 	wait_for not test -e "$controller"
 	: >"$TMP/stop"
 	wait "${workers[@]}" || true
+	wait_for not test -b "$disk"
+	expect_failure write_random "$disk" 0 4096 4096
+	[[ ! -e $disk ]] || fail "a late write left a file at $disk"
 	stop_nvme
 	rmmod rdma_rxe
 }

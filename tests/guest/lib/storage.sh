@@ -56,10 +56,11 @@ reconnected() {
 }
 
 # write_random DISK OFFSET BYTES BLOCK: keeps a copy, for read_back.
+# A file made in place of a disk that has just gone would hide the next disk.
 write_random() {
 	head -c "$3" /dev/urandom >"$TMP/data.$2"
 	dd if="$TMP/data.$2" of="$1" bs="$4" seek="$2" oflag=direct,seek_bytes \
-		conv=notrunc status=none
+		conv=notrunc,nocreat status=none
 }
 
 # read_back DISK OFFSET BYTES BLOCK: past the page cache.
