@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Plans, posts and checks one QP's share of a round. */
+#include <sys/param.h>
+
 #include "peer.h"
 
 #define ARENA		MIB
@@ -151,8 +153,10 @@ static void plan_round(struct plan *plan, const struct flow *flow, bool client)
 		op.seed = random_next(&rng);
 		if (op.opcode == IBV_WR_ATOMIC_WRITE) {
 			op.len = 8;
-			op.off &= ~7U;
+			op.off = roundup(op.off, 8);
 		}
+		/* The gap before is checked while this request may be arriving. */
+		CHECK(op.off >= plan->end);
 		if (op.off + op.len + GAP > ARENA)
 			break;
 		if (random_next(&rng) % 4)
