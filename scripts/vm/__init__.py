@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Kernels, QEMU guests and their cache. See Documentation/guests.md.
+"""Kernels, guests and their cache. See Documentation/guests.md.
 
 With scripts/ on sys.path:
 

@@ -5,13 +5,13 @@ import contextlib
 import os
 import re
 import select
-import socket
 import tempfile
 import time
 from pathlib import Path
 from typing import BinaryIO
 
 from . import cache
+from .machine import Machine
 
 LOGS_KEPT = 100
 
@@ -56,10 +56,9 @@ def new_log() -> Path:
 
 
 class Console:
-    def __init__(self, serial: socket.socket, monitor: socket.socket,
-                 log: BinaryIO) -> None:
-        self._serial = serial
-        self._monitor = monitor
+    def __init__(self, machine: Machine, log: BinaryIO) -> None:
+        self._machine = machine
+        self._serial = machine.console
         self._log = log
         self._seen = bytearray()
 
@@ -78,12 +77,10 @@ class Console:
         return bool(data)
 
     def sysrq(self, key: str) -> str:
-        """Send a break and `key`, and return the kernel's answer."""
+        """Press `key`, and return the kernel's answer."""
         start = len(self._seen)
-        with contextlib.suppress(ConnectionError):
-            self._monitor.sendall(b"chardev-send-break console\n")
-            time.sleep(0.3)     # the key must not overtake the break
-            self._serial.sendall(key.encode())
+        with contextlib.suppress(OSError):
+            self._machine.press_sysrq(key)
         deadline = time.monotonic() + 10
         while self.read(1) and time.monotonic() < deadline:
             pass

@@ -164,12 +164,24 @@ def unpack_image(deb: Path, into: Path) -> None:
 def unpack_source(series: str, into: Path, without: Iterable[str]) -> None:
     """Fill `into` with the kernel's source tree, less tar's patterns."""
     package = f"linux-source-{series}"
+    archive = HOST if series in SERIES else apt.newer(NEWER)
     with tempfile.TemporaryDirectory(dir=into) as scratch:
-        HOST.unpack([package], Path(scratch))
+        archive.unpack([package], Path(scratch))
         output("tar", "-I", "xz -T0", "-C", into, "--strip-components=1",
                "--no-same-owner",
                *(f"--exclude={pattern}" for pattern in without),
                "-xf", f"{scratch}/usr/src/{package}.tar.xz")
+
+
+def served_source(oldest: str) -> str:
+    """That series or, once the backports have dropped it, the next one."""
+    names = apt.newer(NEWER).names("linux-source-")
+    served = [series for name in names
+              if re.fullmatch(r"\d+\.\d+", series := name.rpartition("-")[2])
+              and _numbers(series) >= _numbers(oldest)]
+    if not served:
+        raise VmError(f"Debian serves no source of Linux {oldest} or later")
+    return min(served, key=_numbers)
 
 
 def fetch_source(series: str, into: Path) -> None:

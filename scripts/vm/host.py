@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """The host's side of things: its programs, and how we speak to its user."""
 
+import fcntl
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +11,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 CHECKOUT = PACKAGE.parent.parent
+KVM_CREATE_VM = 0xae01
 
 
 class VmError(Exception):
@@ -17,6 +20,18 @@ class VmError(Exception):
 
 def say(message: str) -> None:
     print(f"vm: {message}", file=sys.stderr, flush=True)
+
+
+def kvm_works() -> bool:
+    """/dev/kvm can exist on a machine whose CPU cannot run a guest."""
+    if not re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()):
+        return False
+    try:
+        with open("/dev/kvm", "r+b", buffering=0) as kvm:
+            os.close(fcntl.ioctl(kvm, KVM_CREATE_VM, 0))
+    except OSError:
+        return False
+    return True
 
 
 def program(name: str) -> str:

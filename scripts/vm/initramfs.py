@@ -8,7 +8,7 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from . import debian, modules
+from . import debian, modules, uml
 from .host import CHECKOUT, PACKAGE
 from .spec import Guest
 
@@ -40,16 +40,19 @@ def _set_arguments(words: Iterable[object]) -> bytes:
     return os.fsencode(f"set -- {shlex.join(map(str, words))}\n")
 
 
-def _settings(guest: Guest, our_tree: Path | None) -> bytes:
+def _settings(guest: Guest, our_tree: Path | None,
+              port_folder: Path | None) -> bytes:
     columns, rows = shutil.get_terminal_size()
     values = {
         "release": guest.kernel.release,
+        "uml": guest.kernel.is_uml or "",
+        "port_folder": port_folder or "",
         "driver": guest.driver,
         "modules_distro": guest.kernel.modules,
         "modules_ours": our_tree or "",
         "distro_has_rxe": modules.has_own_rxe(guest.kernel) or "",
         "cwd": guest.cwd,
-        "other_root": guest.root or "",
+        "other_root": guest.root.resolve() if guest.root else "",
         "nic": guest.nic if guest.listen or guest.connect else "",
         "interactive": guest.interactive or "",
         "term": os.environ.get("TERM", "vt100"),
@@ -60,15 +63,18 @@ def _settings(guest: Guest, our_tree: Path | None) -> bytes:
                                for name, value in values.items()))
 
 
-def build(guest: Guest) -> bytes:
+def build(guest: Guest, port_folder: Path | None) -> bytes:
     files = {"busybox": debian.busybox().read_bytes(),
              "init": (PACKAGE / "guest/init").read_bytes(),
              "rxe/start": (PACKAGE / "guest/start").read_bytes()}
     for tool in (PACKAGE / "guest/bin").iterdir():
         files[f"rxe/bin/{tool.name}"] = tool.read_bytes()
-    for index, path in enumerate(modules.load_order(guest.kernel,
-                                                    *BOOT_MODULES)):
-        files[f"modules/{index:02}-{path.name}"] = path.read_bytes()
+    if guest.kernel.is_uml:
+        files["rxe/cpuinfo"] = uml.cpuinfo(guest)
+    else:
+        for index, path in enumerate(modules.load_order(guest.kernel,
+                                                        *BOOT_MODULES)):
+            files[f"modules/{index:02}-{path.name}"] = path.read_bytes()
 
     from_host = [CHECKOUT, guest.kernel.modules]
     our_tree = None
@@ -79,7 +85,7 @@ def build(guest: Guest) -> bytes:
     if guest.root and not guest.root.joinpath(*guest.cwd.parts[1:]).is_dir():
         from_host.append(guest.cwd)
 
-    files["rxe/settings"] = _settings(guest, our_tree)
+    files["rxe/settings"] = _settings(guest, our_tree, port_folder)
     files["rxe/command"] = _set_arguments(guest.command)
     files["shares"] = _set_arguments(path.resolve() for path in guest.shares)
     files["from-host"] = _set_arguments(from_host if guest.root else [])

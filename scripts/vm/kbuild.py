@@ -14,11 +14,12 @@ IMAGE = "arch/x86/boot/bzImage"
 
 
 def fragments(*names: str) -> list[str]:
-    """The settings in config/NAME.config, without the comments."""
+    """The settings in each config/NAME.config. The last of a name counts."""
     text = "".join((PACKAGE / "config" / f"{name}.config").read_text()
                    for name in names)
-    return re.findall(r"^(?:CONFIG_\w+=.*|# CONFIG_\w+ is not set)$", text,
-                      re.MULTILINE)
+    found = re.finditer(r"^(?:(CONFIG_\w+)=.*|# (CONFIG_\w+) is not set)$",
+                        text, re.MULTILINE)
+    return list({line[1] or line[2]: line[0] for line in found}.values())
 
 
 def unchecked(name: str) -> list[str]:
@@ -53,22 +54,26 @@ def configure(tree: Path, objects: Path, settings: list[str],
     wanted.write_text("\n".join(settings) + "\n")
     make(tree, objects, *args, f"KCONFIG_ALLCONFIG={wanted}", "allnoconfig")
     kept = set((objects / ".config").read_text().splitlines())
-    lost = [line for line in settings if line not in kept]
+    # An option that the architecture lacks is not even listed as unset.
+    named = {line.partition("=")[0] for line in kept}
+    lost = [line for line in settings
+            if (line.split()[1] in named if line.startswith("#")
+                else line not in kept)]
     if lost:
         raise VmError(f"Kconfig did not keep: {', '.join(lost)}")
 
 
-def build(tree: Path, objects: Path, *args: str) -> None:
+def build(tree: Path, objects: Path, *args: str, image: str = IMAGE) -> None:
     say(f"building a kernel; progress is in {objects}/build.log")
     make(tree, objects, f"-j{len(os.sched_getaffinity(0))}",
-         *args, "bzImage", "modules")
+         *args, Path(image).name, "modules")
 
 
-def install(objects: Path, into: Path) -> None:
+def install(objects: Path, into: Path, image: str = IMAGE) -> None:
     """Fill `into` with boot/ and lib/modules/ from a finished build."""
     release = (objects / "include/config/kernel.release").read_text().strip()
     (into / "boot").mkdir()
-    shutil.copy(objects / IMAGE, into / f"boot/vmlinuz-{release}")
+    shutil.copy(objects / image, into / f"boot/vmlinuz-{release}")
     modules = into / "lib/modules" / release
     (modules / "kernel").mkdir(parents=True)
     (modules / "build").symlink_to(objects)

@@ -9,13 +9,19 @@ from functools import partial
 from pathlib import Path
 
 from . import cache, debian, kbuild
-from .host import VmError
+from .host import PACKAGE, VmError, kvm_works, output
 
 DEFAULT = "6.12"
 # Those that are built here, each from config/NAME.config, and from what.
 CHECKING = ("debug", "kcsan")
 CHECKING_SERIES = "6.12"
-NAMES = (*debian.SERIES, *CHECKING)
+# User-Mode Linux. Older ones have no SMP, and far dearer system calls.
+UML = "uml"
+UML_SERIES = "7.3"
+# Whichever runs on the real CPU here: DEFAULT under KVM, or else UML.
+NATIVE = "native"
+SOURCES = (*debian.SERIES, *CHECKING)
+NAMES = (*SOURCES, UML, NATIVE)
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,10 @@ class Kernel:
         elf = self.root / f"boot/vmlinux-{self.release}"
         return elf if elf.exists() else elf.with_name(
             f"vmlinuz-{self.release}")
+
+    @property
+    def is_uml(self) -> bool:
+        return self.name == UML
 
     @property
     def modules(self) -> Path:
@@ -79,6 +89,30 @@ def _checking(name: str) -> Path:
                        fill)
 
 
+def _uml() -> Path:
+    settings = kbuild.fragments("base", "tests", UML)
+    patch = PACKAGE / "config/uml.patch"
+
+    def unpack(into: Path) -> None:
+        debian.unpack_source(debian.served_source(UML_SERIES), into,
+                             ["*/drivers/gpu/drm/amd/include"])
+        output("patch", "-p1", "-d", into, "-i", patch)
+
+    def fill(into: Path) -> None:
+        # The tree has the kernel's own rxe, so it is not among those to read.
+        tree = cache.entry(f"build/uml-source-{cache.key(patch.read_text())}",
+                           unpack)
+        objects = cache.root() / "build" / UML
+        for previous in cache.root().glob(f"kernels/{UML}-*"):
+            shutil.rmtree(previous)
+        kbuild.configure(tree, objects, settings, "ARCH=um")
+        kbuild.build(tree, objects, "ARCH=um", image="vmlinux")
+        kbuild.install(objects, into, image="vmlinux")
+
+    key = cache.key(settings, patch.read_text())
+    return cache.entry(f"kernels/{UML}-{key}", fill)
+
+
 def _built_tree(objects: Path) -> Path:
     products = [objects / kbuild.IMAGE, *sorted(objects.rglob("*.ko"))]
     key = cache.key(objects, [path.stat().st_mtime_ns for path in products])
@@ -87,6 +121,10 @@ def _built_tree(objects: Path) -> Path:
 
 def get(name: str) -> Kernel:
     """One of NAMES, a newer series or a path; fetched or built once."""
+    if name == NATIVE:
+        name = DEFAULT if kvm_works() else UML
+    if name == UML:
+        return _installed(_uml(), name)
     if name in debian.SERIES or (re.fullmatch(r"\d+\.\d+", name)
                                  and not Path(name).exists()):
         root = cache.entry(f"kernels/{name}/{debian.PRUNING}",
@@ -105,9 +143,9 @@ def get(name: str) -> Kernel:
 
 
 def source(name: str) -> Path:
-    """The source tree of one of NAMES."""
-    if name not in NAMES:
-        raise VmError(f"no source for {name}: give {', '.join(NAMES)}")
+    """The source tree of one of SOURCES."""
+    if name not in SOURCES:
+        raise VmError(f"no source for {name}: give {', '.join(SOURCES)}")
     series = CHECKING_SERIES if name in CHECKING else name
     return cache.entry(f"source/{series}",
                        partial(debian.fetch_source, series))

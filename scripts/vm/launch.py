@@ -2,8 +2,6 @@
 """Boot a guest, follow it to its end and tell how it went."""
 
 import os
-import socket
-import subprocess
 import sys
 import time
 from contextlib import ExitStack
@@ -11,17 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from . import initramfs, qemu
+from . import initramfs
 from .console import Console, find_splat, new_log
 from .host import VmError, say
+from .machine import Machine
+from .qemu import Qemu
 from .spec import Guest
+from .uml import Uml
 
 EXIT_SPLAT = 123
 EXIT_TIMEOUT = 124
 EXIT_NO_RUN = 125
 
 POLL_SECONDS = 0.03
-CONNECT_SECONDS = 60
 TAIL_LINES = 40
 
 
@@ -74,55 +74,13 @@ def _check(guest: Guest) -> None:
         raise VmError("an interactive guest needs a terminal")
 
 
-def _connect(port: int) -> socket.socket:
-    """QEMU would try only once, and the other guest may start later."""
-    deadline = time.monotonic() + CONNECT_SECONDS
-    while True:
-        try:
-            return socket.create_connection(("127.0.0.1", port))
-        except ConnectionRefusedError:
-            if time.monotonic() > deadline:
-                raise VmError(f"no guest listens on port {port}") from None
-            time.sleep(0.2)
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()     # lets QEMU restore the terminal
-    try:
-        process.wait(3)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
-
-
-def _start(guest: Guest, log: Path, stack: ExitStack) -> tuple[
-        subprocess.Popen[bytes], Console, dict[str, BinaryIO]]:
-    # The ports end in files, which never push back: QEMU would drop what it
-    # still held for a full socket when the guest ends. Being nameless, they
-    # cannot be left behind.
-    files: dict[str, BinaryIO] = {
-        name: stack.enter_context(open(os.memfd_create(name), "r+b"))
-        for name in ("initramfs", "stdout", "stderr", "status")}
-    files["initramfs"].write(initramfs.build(guest))
-    files["initramfs"].flush()
-    fds = {name: file.fileno() for name, file in files.items()}
-
-    with ExitStack() as only_for_qemu:
-        def channel(name: str) -> socket.socket:
-            near, far = socket.socketpair()
-            fds[name] = only_for_qemu.enter_context(far).fileno()
-            return stack.enter_context(near)
-
-        console = Console(channel("console"), channel("monitor"),
-                          stack.enter_context(log.open("wb")))
-        if guest.connect:
-            fds["peer"] = only_for_qemu.enter_context(
-                _connect(guest.connect)).fileno()
-        quiet = None if guest.interactive else subprocess.DEVNULL
-        process = subprocess.Popen(qemu.command_line(guest, fds), stdin=quiet,
-                                   stdout=quiet, pass_fds=list(fds.values()))
-    stack.callback(_stop, process)
-    return process, console, files
+def _start(guest: Guest, stack: ExitStack) -> Machine:
+    machine = (Uml if guest.kernel.is_uml else Qemu)(guest, stack)
+    with open(os.memfd_create("initramfs"), "wb") as archive:
+        archive.write(initramfs.build(guest, machine.port_folder))
+        archive.flush()
+        machine.start(archive.fileno())
+    return machine
 
 
 def run(guest: Guest, stdout: BinaryIO | None = None,
@@ -145,7 +103,9 @@ def _boot(guest: Guest, stdout: BinaryIO | None,
     sinks = {"stdout": stdout or sys.stdout.buffer,
              "stderr": stderr or sys.stderr.buffer}
     with ExitStack() as stack:
-        process, console, files = _start(guest, log, stack)
+        machine = _start(guest, stack)
+        process, files = machine.process, machine.ports
+        console = Console(machine, stack.enter_context(log.open("wb")))
 
         def relay() -> None:
             for name, sink in sinks.items():

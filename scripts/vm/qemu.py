@@ -1,37 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
-"""QEMU's command line."""
+"""QEMU as a guest's machine."""
 
-import fcntl
 import os
-import re
+import socket
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
-from .host import program
+from . import machine
+from .host import VmError, kvm_works, program
 from .spec import NICS, Guest
-
-KVM_CREATE_VM = 0xae01
 
 # TCG emulates "rep movsb" and carry-less multiplication far more slowly than
 # the code they replace, which no real CPU does.
 TCG_CPUS = {"bench": "max,-erms,-fsrm,-pclmulqdq"}
 KVM_CPUS = {"bench": "host", "max": "host"}
 
-# An oops ends the guest at once: with -no-reboot, panic=-1 makes QEMU exit.
-KERNEL_ARGS = ("console=ttyS0 loglevel=5 printk.time=1 oops=panic panic=-1 "
-               "sysrq_always_enabled mitigations=off cryptomgr.notests "
-               "tsc=reliable no_timer_check rcupdate.rcu_cpu_stall_timeout=60")
-
-
-def kvm_works() -> bool:
-    """/dev/kvm can exist on a machine whose CPU cannot run a guest."""
-    if not re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()):
-        return False
-    try:
-        with open("/dev/kvm", "r+b", buffering=0) as kvm:
-            os.close(fcntl.ioctl(kvm, KVM_CREATE_VM, 0))
-    except OSError:
-        return False
-    return True
+# With -no-reboot, a panic makes QEMU exit.
+KERNEL_ARGS = (f"console=ttyS0 {machine.KERNEL_ARGS} mitigations=off "
+               "cryptomgr.notests tsc=reliable no_timer_check")
+CONNECT_SECONDS = 60
 
 
 def _machine(guest: Guest) -> list[str]:
@@ -71,7 +59,7 @@ def _channels(guest: Guest, fds: dict[str, int]) -> list[str]:
             "-serial", "chardev:console",
             "-chardev", f"socket,id=monitor,fd={fds['monitor']}",
             "-mon", "monitor", "-device", "virtio-serial-pci,max_ports=8"]
-    for port in "stdout", "stderr", "status":
+    for port in machine.PORTS:
         args += ["-chardev", f"file,id={port},path=/proc/self/fd/{fds[port]}",
                  "-device", f"virtserialport,chardev={port},name={port}"]
     if guest.interactive:
@@ -92,13 +80,43 @@ def _network(guest: Guest, fds: dict[str, int]) -> list[str]:
             f"mac=52:54:00:00:00:0{host}"]
 
 
-def command_line(guest: Guest, fds: dict[str, int]) -> list[str]:
-    """`fds` names the descriptors that QEMU inherits."""
-    # setpriv has the kernel kill QEMU when we die, however we die.
-    return [program("setpriv"), "--pdeathsig", "KILL",
-            program("qemu-system-x86_64"), *_machine(guest),
-            "-kernel", str(guest.kernel.image),
-            "-initrd", f"/proc/self/fd/{fds['initramfs']}",
-            "-append", " ".join([KERNEL_ARGS, *guest.append]),
-            *_folders(guest), *_channels(guest, fds), *_network(guest, fds),
-            *guest.qemu_args]
+def _connect(port: int) -> socket.socket:
+    """QEMU would try only once, and the other guest may start later."""
+    deadline = time.monotonic() + CONNECT_SECONDS
+    while True:
+        try:
+            return socket.create_connection(("127.0.0.1", port))
+        except ConnectionRefusedError:
+            if time.monotonic() > deadline:
+                raise VmError(f"no guest listens on port {port}") from None
+            time.sleep(0.2)
+
+
+class Qemu(machine.Machine):
+    def __init__(self, guest: Guest, stack: ExitStack) -> None:
+        super().__init__(guest, stack)
+        # Being nameless, they cannot be left behind.
+        self.ports = {
+            name: stack.enter_context(open(os.memfd_create(name), "r+b"))
+            for name in machine.PORTS}
+        self._monitor, self._monitor_end = self.channel()
+
+    def start(self, initramfs: int) -> None:
+        guest = self.guest
+        fds = {name: self.lend_copy(file.fileno())
+               for name, file in self.ports.items()}
+        fds["console"] = self.lend(self.console_end)
+        fds["monitor"] = self.lend(self._monitor_end)
+        if guest.connect:
+            fds["peer"] = self.lend(_connect(guest.connect))
+        self.spawn([program("qemu-system-x86_64"), *_machine(guest),
+                    "-kernel", str(guest.kernel.image),
+                    "-initrd", f"/proc/self/fd/{self.lend_copy(initramfs)}",
+                    "-append", " ".join([KERNEL_ARGS, *guest.append]),
+                    *_folders(guest), *_channels(guest, fds),
+                    *_network(guest, fds), *guest.qemu_args])
+
+    def press_sysrq(self, key: str) -> None:
+        self._monitor.sendall(b"chardev-send-break console\n")
+        time.sleep(0.3)     # the key must not overtake the break
+        self.console.sendall(key.encode())

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+"""User-Mode Linux: the guest's kernel as a process, on the real CPU."""
+
+import socket
+import struct
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from .host import VmError
+from .machine import KERNEL_ARGS, PORTS, Machine
+from .spec import Guest
+
+# arch/um/drivers/mconsole.h
+MCONSOLE_MAGIC = 0xcafebabe
+MCONSOLE_VERSION = 2
+# What only QEMU can give: the fields of Guest, and their options.
+NEEDS_QEMU = {"icount": "--icount", "listen": "--listen",
+              "connect": "--connect", "qemu_args": "--qemu-arg"}
+
+
+def _check(guest: Guest) -> None:
+    asked = [option for field, option in NEEDS_QEMU.items()
+             if getattr(guest, field)]
+    if guest.cpu != Guest.cpu:
+        asked.append("--cpu")
+    if asked:
+        raise VmError(f"User-Mode Linux takes no {asked[0]}: leave it out, "
+                      "or give another --kernel")
+
+
+def cpuinfo(guest: Guest) -> bytes:
+    """This machine's /proc/cpuinfo: UML's lacks the model and clock rate."""
+    first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
+    details = first.partition("\n")[2]
+    return "".join(f"processor\t: {number}\n{details}\n\n"
+                   for number in range(guest.cpus)).encode()
+
+
+class Uml(Machine):
+    def __init__(self, guest: Guest, stack: ExitStack) -> None:
+        _check(guest)
+        super().__init__(guest, stack)
+        # The guest reaches the host's files only by name.
+        self.port_folder = Path(stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="rxe-uml-")))
+        self.ports = {
+            name: stack.enter_context((self.port_folder / name).open("w+b"))
+            for name in PORTS}
+
+    def start(self, initramfs: int) -> None:
+        guest = self.guest
+        console = self.lend(self.console_end)
+        terminal = []
+        if guest.interactive:
+            terminal = [f"con1=fd:{self.lend_copy(0)},fd:{self.lend_copy(1)}"]
+        self.spawn(
+            [str(guest.kernel.image), f"mem={guest.memory}M",
+             f"ncpus={guest.cpus}", "seccomp=auto",
+             f"initrd=/proc/self/fd/{self.lend_copy(initramfs)}",
+             f"uml_dir={self.port_folder}", "umid=uml", "con=null",
+             "con0=null,fd:1", *terminal, "console=tty0",
+             *" ".join([KERNEL_ARGS, *guest.append]).split()],
+            output=console)
+
+    def press_sysrq(self, key: str) -> None:
+        command = f"sysrq {key}".encode()
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as client:
+            client.bind("")     # any address, for the answer
+            client.sendto(struct.pack("III512s", MCONSOLE_MAGIC,
+                                      MCONSOLE_VERSION, len(command), command),
+                          str(self.port_folder / "uml/mconsole"))
