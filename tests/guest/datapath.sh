@@ -78,13 +78,6 @@ two_devices_talk_over_the_netdev() {
 	expect "bytes sent by veth1" $(($(<"$file") - before)) -ge "$BYTES"
 }
 
-a_stream_is_received_beside_its_sender() {
-	only_ours "receives on the sender's CPU"
-	fixture veth
-	measure
-	expect_growth "$SERVER_DEV" queued_skbs -ge "$MESSAGES"
-}
-
 small_unsignaled_messages_share_skbs() {
 	only_ours "sends one packet an skb"
 	((SLOWDOWN == 1)) || skip "on this kernel a system call outlasts the longest hold"
@@ -120,7 +113,6 @@ for link in veth veth6; do
 	check receive_hook_gets_gso_skbs_whole "$link"
 	check two_devices_talk_over_the_netdev "$link"
 done
-check a_stream_is_received_beside_its_sender
 check small_unsignaled_messages_share_skbs
 check signaled_messages_are_never_held
 check awaited_messages_are_seldom_held

@@ -14,6 +14,9 @@ FLAGS := -std=gnu11 -Wall -Wextra -Werror -fno-strict-aliasing \
 ENGINE := $(patsubst $(TRANSPORT)/%.c,$(O)/obj/transport/%.o,$(wildcard $(TRANSPORT)/*.c))
 ENV := $(patsubst %.c,$(O)/obj/%.o,$(wildcard env/*.c))
 UNIT := $(patsubst %.c,$(O)/obj/%.o,$(wildcard unit/*.c))
+ifeq ($(shell uname -m),x86_64)
+UNIT += $(O)/obj/crc_x86.o
+endif
 SIM := $(patsubst %.c,$(O)/obj/%.o,$(wildcard sim/*.c))
 # The same objects at -O2, without sanitizers.
 fast = $(patsubst $(O)/obj/%,$(O)/fast/%,$(1))
@@ -38,6 +41,10 @@ $(O)/engine-bench: $(call fast,$(ENGINE) $(filter-out %/link.o,$(ENV))) \
 $(O)/obj/transport/%.o: $(TRANSPORT)/%.c Makefile
 	@mkdir -p $(@D)
 	@$(CC) $(FLAGS) $(SANITIZE) $(CFLAGS) -c -o $@ $<
+
+$(O)/obj/crc_x86.o: $(TRANSPORT)/../link/crc_x86.S Makefile
+	@mkdir -p $(@D)
+	@$(CC) -I. -Wa,--noexecstack -c -o $@ $<
 
 $(O)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)

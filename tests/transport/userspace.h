@@ -21,6 +21,7 @@ typedef int atomic_t;
 typedef u64 atomic64_t;
 
 #define __force
+#define noinline		__attribute__((__noinline__))
 #define __percpu
 #define __aligned(bytes)	__attribute__((__aligned__(bytes)))
 

@@ -84,8 +84,11 @@ static void receive_batch(void)
 
 		if (slot->to != host)
 			break;
-		if (!rxe_wire_parse(slot->bytes, slot->size, &next, &payloads[i]) ||
-		    icrc_of(slot) != get_unaligned_be32(slot->bytes + slot->size - RXE_ICRC_BYTES))
+		if (icrc_of(slot) != get_unaligned_be32(slot->bytes + slot->size - RXE_ICRC_BYTES))
+			abort();
+		if (conn && rxe_wire_extend_middle(&burst, slot->bytes, slot->size, &payloads[i]))
+			continue;
+		if (!rxe_wire_parse(slot->bytes, slot->size, &next, &payloads[i]))
 			abort();
 		if (conn && rxe_wire_extend(&burst, &next))
 			continue;

@@ -134,6 +134,11 @@ void net_deliver(void)
 		if (!packet)
 			break;
 		batch[taken++] = packet;
+		if (host && host == packet->to && !packet->congested &&
+		    rxe_wire_extend_middle(&burst, packet->bytes, packet->size, &payloads[parsed])) {
+			parsed++;
+			continue;
+		}
 		if (!rxe_wire_parse(packet->bytes, packet->size, &next, &payloads[parsed])) {
 			rxe_count(&packet->to->shared, RXE_CNT_DROP_MALFORMED);
 			continue;

@@ -6,6 +6,7 @@
 #include "unit.h"
 
 #define MAX_TESTS	512
+#define SKIPPED		77
 #define TEST_SECONDS	120
 
 static struct test {
@@ -16,6 +17,7 @@ static struct test {
 static int test_count;
 
 enum link test_link;
+const char *test_skip;
 char test_case[128];
 
 void test_add(const char *name, void (*run)(void), enum link link)
@@ -49,14 +51,19 @@ static bool passes(const struct test *test)
 		test_link = test->link;
 		test->run();
 		world_reset();
-		exit(0);
+		if (test_skip)
+			printf("ok %s # SKIP %s\n", test->name, test_skip);
+		exit(test_skip ? SKIPPED : 0);
 	}
 	if (pid < 0 || waitpid(pid, &status, 0) < 0) {
 		perror("unit: cannot run a test");
 		exit(2);
 	}
 
-	printf("%s %s\n", status ? "not ok" : "ok", test->name);
+	if (WIFEXITED(status) && WEXITSTATUS(status) == SKIPPED)
+		status = 0;
+	else
+		printf("%s %s\n", status ? "not ok" : "ok", test->name);
 	rewind(log);
 	while (fgets(line, sizeof(line), log))
 		printf("# %s", line);

@@ -29,6 +29,8 @@ void check_equal(u64 got, u64 wanted, const char *text, const char *file, int li
 #define CHECK(condition)	check_equal(!!(condition), 1, #condition, __FILE__, __LINE__)
 
 extern enum link test_link;
+/* A test that cannot run here sets this to the reason, and returns. */
+extern const char *test_skip;
 /* Shown if the test fails: which of its cases was running. */
 extern char test_case[128];
 #define CASE(...) snprintf(test_case, sizeof(test_case), __VA_ARGS__)

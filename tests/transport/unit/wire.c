@@ -191,3 +191,66 @@ TEST(each_nak_and_wrong_response_has_its_status)
 		CHECK(untouched(a_mem));
 	}
 }
+
+TEST(every_opcode_is_built_as_it_is_parsed)
+{
+	u32 opcodes = 0;
+
+	for (u32 opcode = 0; opcode <= U8_MAX; opcode++) {
+		/* The shortest packet that is well formed has only the headers that it needs. */
+		for (u32 size = 16; size <= 64; size += 4) {
+			struct rxe_packet_layout layout;
+			u8 packet[64] = { opcode };
+			struct rxe_burst burst;
+			struct rxe_sge payload;
+
+			if (!rxe_wire_parse(packet, size, &burst, &payload))
+				continue;
+			CASE("opcode %#x", opcode);
+			rxe_wire_layout(&burst, 0, &layout);
+			EQUAL(layout.opcode, opcode);
+			EQUAL(layout.size, size);
+			opcodes++;
+			break;
+		}
+	}
+	/* RC, UC, UD and the CNP. */
+	EQUAL(opcodes, 25 + 12 + 2 + 1);
+}
+
+/* Flips each bit of a middle packet's BTH in turn, and then none. */
+static void check_short_cut(const char *first_text, const char *middle_text, u32 size)
+{
+	for (u32 bit = 0; bit <= 8 * RXE_BTH_BYTES; bit++) {
+		struct rxe_sge payloads[2], payload;
+		struct rxe_burst fast, slow, next;
+		u8 first[64] = {}, middle[64] = {};
+
+		CASE("%s, bit %u", middle_text, bit);
+		unhex(first_text, first);
+		unhex(middle_text, middle);
+		middle[bit / 8] ^= 1 << bit % 8;
+		CHECK(rxe_wire_parse(first, size, &fast, payloads));
+		slow = fast;
+		CHECK(!rxe_wire_extend_middle(&fast, middle, 20, &payload));
+		CHECK(!rxe_wire_extend_middle(&fast, middle, 28, &payload));
+		if (!rxe_wire_extend_middle(&fast, middle, 24, &payload)) {
+			CHECK(bit < 8 * RXE_BTH_BYTES);
+		} else {
+			CHECK(rxe_wire_parse(middle, 24, &next, &payloads[1]));
+			CHECK(rxe_wire_extend(&slow, &next));
+			EQUAL(payload.addr, payloads[1].addr);
+			EQUAL(payload.length, payloads[1].length);
+		}
+		EQUAL(fast.count, slow.count);
+		EQUAL(fast.length, slow.length);
+		EQUAL(fast.flags, slow.flags);
+	}
+}
+
+TEST(the_short_cut_for_middle_packets_agrees_with_the_parser)
+{
+	check_short_cut("0040" TO_B "00ffffff", "0140" TO_B "00000000", 24);
+	check_short_cut("2640" TO_B "00000007", "2740" TO_B "80000008", 40);
+	check_short_cut("0d40" TO_A "00000007", "0e40" TO_A "00000008", 28);
+}

@@ -5,11 +5,12 @@ rdma_rxe-y := \
 	$(addprefix transport/, completer.o congestion.o conn.o cursor.o \
 		execute.o recovery.o reorder.o reply.o requester.o reread.o \
 		responder.o wire.o wqe.o) \
-	$(addprefix link/, address.o buffer.o hook.o icrc.o lane.o listener.o \
-		local.o route.o sibling.o throttle.o udp_rx.o udp_tx.o) \
+	$(addprefix link/, address.o buffer.o crc.o hook.o icrc.o listener.o \
+		local.o pack.o route.o sibling.o throttle.o udp_rx.o udp_tx.o) \
 	$(addprefix verbs/, ah.o arrive.o cq.o device.o doorbell.o env.o event.o \
 		fault.o key.o main.o mcast.o mr.o mw.o post.o qp.o qp_modify.o \
 		qp_query.o queue.o srq.o stats.o task.o trace.o)
+rdma_rxe-$(CONFIG_X86_64) += link/crc_x86.o
 rdma_rxe-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += verbs/odp.o
 
 ccflags-y += -I$(obj) -I$(src)

@@ -79,6 +79,17 @@ struct rxe_address *rxe_address_find(const struct rxe_port *port,
 	return found;
 }
 
+/* In any namespace. Under RCU. */
+bool rxe_address_exists(const struct in6_addr *addr)
+{
+	const struct rxe_address *address;
+
+	hash_for_each_possible_rcu(addresses, address, node, ipv6_addr_hash(addr))
+		if (ipv6_addr_equal(&address->addr, addr))
+			return true;
+	return false;
+}
+
 /* Any address of a netdev: multicast names none of ours. */
 struct rxe_address *rxe_address_of_netdev(const struct net *net, int ifindex)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The netfilter hooks, which take RoCE packets from the stack and give them to a lane. */
+/* The netfilter hooks, which take RoCE packets from the stack. */
 #include <net/ip.h>
 #include <net/xfrm.h>
 #include "link.h"
@@ -15,14 +15,13 @@ bool rxe_is_roce(struct sk_buff *skb, u32 ip_bytes)
 	       udp_of(skb, ip_bytes)->dest == htons(ROCE_V2_UDP_DPORT);
 }
 
-static unsigned int take(struct sk_buff *skb, struct rxe_arrival arrival, u32 dest_hash)
+static unsigned int take(struct sk_buff *skb, const struct rxe_arrival *arrival)
 {
-	*rxe_arrival_of(skb) = arrival;
 	local_bh_disable();
 	if (unlikely(rxe_udp_transmitting()))
-		rxe_udp_drop_recursive(skb);
+		rxe_udp_drop_recursive(skb, arrival);
 	else
-		rxe_lane_receive(skb, dest_hash ^ ntohs(udp_of(skb, arrival.ip_bytes)->source));
+		rxe_udp_receive(skb, arrival);
 	local_bh_enable();
 	return NF_STOLEN;
 }
@@ -46,7 +45,7 @@ unsigned int rxe_udp_hook4(void *priv, struct sk_buff *skb,
 		.ip_bytes = ip_hdrlen(skb),
 		.ipv4 = true,
 	};
-	return take(skb, arrival, ipv4_addr_hash(ip_hdr(skb)->daddr));
+	return take(skb, &arrival);
 }
 
 #if IS_ENABLED(CONFIG_IPV6)
@@ -91,6 +90,6 @@ unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
 		rxe_count_stray(arrival.net, arrival.ifindex, RXE_CNT_DROP_ADDRESS);
 		return NF_DROP;
 	}
-	return take(skb, arrival, ipv6_addr_hash(&ipv6_hdr(skb)->daddr));
+	return take(skb, &arrival);
 }
 #endif

@@ -1,20 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../compat/crc.h"
 #include "icrc.h"
 
 /* The CRC's state after the eight bytes of ones that stand for an LRH. */
 #define AFTER_LRH	0xdebb20e3
 
-static struct crypto_shash *engine;
+u32 rxe_icrc_id_table[2][256] __read_mostly;
 
+/* After rxe_crc_init(). */
 void rxe_icrc_init(void)
 {
-	engine = rxe_crc_alloc();
-}
+	/* From the ID to the end of the BTH. */
+	u8 rest[sizeof(struct iphdr) - offsetof(struct iphdr, id) + sizeof(struct udphdr) +
+		RXE_BTH_BYTES] = {};
+	u32 value, byte;
 
-void rxe_icrc_exit(void)
-{
-	rxe_crc_free(engine);
+	for (value = 0; value <= U8_MAX; value++) {
+		rest[0] = value;
+		for (byte = 0; byte < ARRAY_SIZE(rxe_icrc_id_table); byte++)
+			rxe_icrc_id_table[byte][value] =
+				rxe_crc_short(0, rest, sizeof(rest) - byte);
+	}
 }
 
 /* @ip_header has no options, and the UDP header follows it. */
@@ -22,43 +27,45 @@ void rxe_icrc_prepare(struct rxe_icrc *icrc, const void *ip_header, bool ipv4)
 {
 	struct udphdr *udp;
 
-	icrc->ip_bytes = ipv4 ? sizeof(icrc->ip4) : sizeof(icrc->ip6);
-	memcpy(icrc->bytes, ip_header, icrc->ip_bytes + sizeof(*udp));
 	if (ipv4) {
+		icrc->ip_bytes = sizeof(icrc->ip4);
+		memcpy(icrc->bytes, ip_header, sizeof(icrc->ip4) + sizeof(*udp));
 		icrc->ip4.tos = 0xff;
+		icrc->ip4.tot_len = 0;
+		icrc->ip4.id = 0;
 		icrc->ip4.ttl = 0xff;
 		icrc->ip4.check = CSUM_MANGLED_0;
 	} else {
+		icrc->ip_bytes = sizeof(icrc->ip6);
+		memcpy(icrc->bytes, ip_header, sizeof(icrc->ip6) + sizeof(*udp));
 		icrc->ip6.priority = 0xf;
 		memset(icrc->ip6.flow_lbl, 0xff, sizeof(icrc->ip6.flow_lbl));
+		icrc->ip6.payload_len = 0;
 		icrc->ip6.hop_limit = 0xff;
 	}
 	udp = (struct udphdr *)(icrc->bytes + icrc->ip_bytes);
+	udp->len = 0;
 	udp->check = CSUM_MANGLED_0;
+	icrc->id_mask = ipv4 ? U16_MAX : 0;
+	icrc->size = 0;
 }
 
-/*
- * The ICRC of the @size bytes at @packet, BTH to ICRC, under the headers that
- * they have when they travel alone.
- */
-u32 rxe_icrc_of(struct rxe_icrc *icrc, u16 ip_id, const u8 *packet, u32 size)
+void rxe_icrc_sum_headers(struct rxe_icrc *icrc, u64 bth_start, u32 size)
 {
 	struct udphdr *udp = (struct udphdr *)(icrc->bytes + icrc->ip_bytes);
 	u32 before_bth = icrc->ip_bytes + sizeof(*udp);
 	u8 *bth = icrc->bytes + before_bth;
-	u32 crc;
 
 	udp->len = htons(sizeof(*udp) + size);
-	if (icrc->ip_bytes == sizeof(icrc->ip4)) {
+	if (icrc->ip_bytes == sizeof(icrc->ip4))
 		icrc->ip4.tot_len = htons(before_bth + size);
-		icrc->ip4.id = htons(ip_id);
-	} else {
+	else
 		icrc->ip6.payload_len = udp->len;
-	}
-	memcpy(bth, packet, RXE_BTH_BYTES);
+	memset(bth, 0, RXE_BTH_BYTES);
+	memcpy(bth, &bth_start, sizeof(bth_start));
 	bth[RXE_BTH_VARIANT_BYTE] = 0xff;
 
-	crc = crc32_le(AFTER_LRH, icrc->bytes, before_bth + RXE_BTH_BYTES);
-	return ~rxe_crc(engine, crc, packet + RXE_BTH_BYTES,
-			size - RXE_BTH_BYTES - RXE_ICRC_BYTES);
+	icrc->sum = rxe_crc_short(AFTER_LRH, icrc->bytes, before_bth + RXE_BTH_BYTES);
+	icrc->bth_start = bth_start;
+	icrc->size = size;
 }

@@ -55,6 +55,7 @@ struct rxe_address {
 struct rxe_route {
 	struct dst_entry *dst;
 	u32 cookie;
+	bool nearby;		/* a device of this kernel had its destination */
 	struct rxe_path path;	/* that it was found for */
 };
 
@@ -118,6 +119,8 @@ struct rxe_tx {
 
 	/* The skb being filled. */
 	struct sk_buff *skb;
+	u8 *packets;		/* its tail, or its frag */
+	u32 length;		/* of those; the skb is told as it is closed */
 	rxe_psn_t psn;
 	u32 segment_size;
 	u16 segments;
@@ -127,19 +130,13 @@ struct rxe_tx {
 	struct rxe_icrc icrc;
 };
 
-/* Where an skb came in. It outlasts the skb's netdev and route. */
+/* Where an skb came in. */
 struct rxe_arrival {
 	const struct net *net;	/* compared, never followed */
 	int ifindex;
 	u8 ip_bytes;
 	bool ipv4;
 };
-
-static inline struct rxe_arrival *rxe_arrival_of(struct sk_buff *skb)
-{
-	BUILD_BUG_ON(sizeof(struct rxe_arrival) > sizeof(skb->cb));
-	return (struct rxe_arrival *)skb->cb;
-}
 
 /*
  * Holding a netdev keeps only its own memory. Once it is unregistered, its
@@ -178,11 +175,15 @@ void rxe_address_remove(struct rxe_address *address);
 struct rxe_address *rxe_address_find(const struct rxe_port *port,
 				     const struct net *net, int ifindex,
 				     const struct in6_addr *addr);
+bool rxe_address_exists(const struct in6_addr *addr);
 struct rxe_address *rxe_address_of_netdev(const struct net *net, int ifindex);
 u16 rxe_address_vlan(const struct rxe_address *address);
 
 /* buffer.c */
-struct sk_buff *rxe_alloc_skb(u32 overhead, u32 size, u32 *segments);
+struct sk_buff *rxe_alloc_skb(u32 overhead, u32 size, u32 *segments, bool as_frag);
+void rxe_buffer_seal(const struct sk_buff *skb, bool ipv4);
+const u8 *rxe_buffer_untouched(const struct sk_buff *skb, const struct rxe_icrc *headers,
+			       u16 first_id);
 void rxe_buffers_exit(void);
 
 /* hook.c */
@@ -191,15 +192,6 @@ unsigned int rxe_udp_hook4(void *priv, struct sk_buff *skb,
 			   const struct nf_hook_state *state);
 unsigned int rxe_udp_hook6(void *priv, struct sk_buff *skb,
 			   const struct nf_hook_state *state);
-
-/* lane.c */
-int rxe_lanes_init(void);
-void rxe_lanes_exit(void);
-void rxe_lanes_flush(void);
-void rxe_lane_receive(struct sk_buff *skb, u32 flow);
-void rxe_lane_open(void);
-struct rxe_lane *rxe_lane_close(void);
-void rxe_lane_help(struct rxe_lane *lane, bool more_to_send);
 
 /* listener.c */
 int rxe_listeners_init(void);
@@ -214,6 +206,10 @@ bool rxe_local_is_open(const struct rxe_port *port, const struct rxe_path *path,
 		       struct rxe_local_ends *ends);
 enum rxe_verdict rxe_local_send(struct rxe_port *port, const struct rxe_path *path,
 				struct rxe_side *side, struct rxe_burst *burst);
+
+/* pack.c */
+enum rxe_mem_result rxe_pack(struct rxe_tx *tx, struct rxe_side *side, struct rxe_burst *burst,
+			     u32 *index, const struct rxe_packet_layout *layout);
 
 /* route.c */
 struct dst_entry *rxe_route_get(struct rxe_route *route, const struct rxe_port *port,
@@ -241,8 +237,8 @@ void rxe_throttle_accepted(struct rxe_throttle *throttle);
 
 /* udp_rx.c */
 void rxe_count_stray(const struct net *net, int ifindex, enum rxe_counter reason);
-void rxe_udp_drop_recursive(struct sk_buff *skb);
-void rxe_udp_receive(struct sk_buff *skb, bool queued);
+void rxe_udp_drop_recursive(struct sk_buff *skb, const struct rxe_arrival *arrival);
+void rxe_udp_receive(struct sk_buff *skb, const struct rxe_arrival *arrival);
 int rxe_udp_rx_init(void);
 void rxe_udp_rx_exit(void);
 

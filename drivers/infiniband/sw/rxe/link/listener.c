@@ -179,8 +179,6 @@ static void __net_exit namespace_exit(struct net *net)
 	if (*slot_of(net))
 		stop(*slot_of(net));
 	mutex_unlock(&listeners_lock);
-	/* A queued skb must not pass for one of a later namespace at this address. */
-	rxe_lanes_flush();
 }
 
 static struct pernet_operations namespace_ops = {
@@ -202,4 +200,6 @@ void rxe_listeners_exit(void)
 {
 	rxe_siblings_exit();
 	unregister_pernet_subsys(&namespace_ops);
+	/* No hook is still running. */
+	synchronize_net();
 }

@@ -97,6 +97,7 @@ struct dst_entry *rxe_route_get(struct rxe_route *route, const struct rxe_port *
 		return NULL;
 	route->path = *path;
 	route->cookie = 0;
+	route->nearby = rxe_address_exists(&path->dest);
 	route->dst = path->ipv4 ? find_ipv4(net, path, source_port) :
 				  find_ipv6(net, path, source_port, &route->cookie);
 	return route->dst;

@@ -17,7 +17,10 @@ struct receiver {
 	struct rxe_icrc icrc;
 	u16 first_id;
 	bool equal_ids;
+	const u8 *trusted;	/* all its packets, if their ICRCs are sure to hold */
 	u8 flags;		/* for every burst of the skb */
+	const struct sk_buff *part;	/* of its frag list, once that is reached */
+	u32 part_offset;
 
 	struct rxe_burst burst;	/* being collected, if its count is not 0 */
 	struct rxe_sge payloads[MAX_BURST];
@@ -60,21 +63,31 @@ static const u8 *find_in_one(const struct sk_buff *skb, u32 offset, u32 size)
 	return NULL;
 }
 
-/* The address of a packet that lies in one piece, as nearly all do. */
-static const u8 *find_packet(const struct sk_buff *skb, u32 offset, u32 size)
+/* The address of a packet that lies in one piece, as nearly all do. Offsets only grow. */
+static const u8 *find_packet(struct receiver *rx, const struct sk_buff *skb, u32 offset,
+			     u32 size)
 {
-	const struct sk_buff *part;
-
-	if (!skb_has_frag_list(skb) || offset < skb_pagelen(skb))
-		return find_in_one(skb, offset, size);
-
-	offset -= skb_pagelen(skb);
-	skb_walk_frags(skb, part) {
-		if (offset < part->len)
-			return find_in_one(part, offset, size);
-		offset -= part->len;
+	if (rx->trusted)
+		return rx->trusted + (offset - skb_headlen(skb));
+	if (likely(offset + size <= skb_headlen(skb)))
+		return skb->data + offset;
+	if (!rx->part) {
+		if (!skb_has_frag_list(skb) || offset < skb_pagelen(skb))
+			return find_in_one(skb, offset, size);
+		rx->part = skb_shinfo(skb)->frag_list;
+		rx->part_offset = skb_pagelen(skb);
 	}
-	return NULL;
+	while (offset - rx->part_offset >= rx->part->len && rx->part->next) {
+		rx->part_offset += rx->part->len;
+		rx->part = rx->part->next;
+	}
+	return find_in_one(rx->part, offset - rx->part_offset, size);
+}
+
+static const u8 *bounce(struct receiver *rx, const struct sk_buff *skb, u32 offset, u32 size)
+{
+	rxe_crc_leave(&rx->icrc.unit);
+	return skb_copy_bits(skb, offset, rx->bounce, size) ? NULL : rx->bounce;
 }
 
 /* GRO keeps only the first IPv4 ID; the others counted up, or were equal. */
@@ -99,6 +112,7 @@ static void deliver(struct receiver *rx, const struct rxe_burst *next)
 {
 	struct rxe_burst *burst = &rx->burst;
 
+	rxe_crc_leave(&rx->icrc.unit);
 	if (!burst->count)
 		return;
 	if (next && next->dest_qpn == burst->dest_qpn &&
@@ -126,27 +140,17 @@ static void fix_envelope(struct receiver *rx, u32 size)
 	}
 }
 
-static void receive_packet(struct receiver *rx, const struct sk_buff *skb,
-			   u32 index, u32 offset, u32 size)
+/* For a packet that does not simply continue the burst. */
+static noinline void take_packet(struct receiver *rx, const u8 *packet, u32 size)
 {
-	const u8 *packet = find_packet(skb, offset, size);
-	struct rxe_shared *shared = &rx->port->shared;
 	struct rxe_burst *burst = &rx->burst;
 	struct rxe_burst next;
 	struct rxe_sge payload;
 
-	if (!packet && size <= sizeof(rx->bounce) &&
-	    !skb_copy_bits(skb, offset, rx->bounce, size))
-		packet = rx->bounce;
-	if (!packet || !rxe_wire_parse(packet, size, &next, &payload)) {
-		rxe_count(shared, RXE_CNT_DROP_MALFORMED);
+	if (!rxe_wire_parse(packet, size, &next, &payload)) {
+		rxe_count(&rx->port->shared, RXE_CNT_DROP_MALFORMED);
 		return;
 	}
-	if (!icrc_holds(rx, index, packet, size)) {
-		rxe_count(shared, RXE_CNT_DROP_ICRC);
-		return;
-	}
-
 	if (!burst->count || burst->count == MAX_BURST ||
 	    !rxe_wire_extend(burst, &next)) {
 		deliver(rx, &next);
@@ -159,6 +163,34 @@ static void receive_packet(struct receiver *rx, const struct sk_buff *skb,
 		fix_envelope(rx, size);
 	if (packet == rx->bounce || burst->service == RXE_UD)
 		deliver(rx, NULL);
+}
+
+/* What is no RoCE packet at all has no ICRC to be wrong. */
+static noinline enum rxe_counter reason_to_drop(const u8 *packet, u32 size)
+{
+	struct rxe_burst burst;
+	struct rxe_sge payload;
+
+	return rxe_wire_parse(packet, size, &burst, &payload) ? RXE_CNT_DROP_ICRC :
+								RXE_CNT_DROP_MALFORMED;
+}
+
+static void receive_packet(struct receiver *rx, const struct sk_buff *skb,
+			   u32 index, u32 offset, u32 size)
+{
+	struct rxe_burst *burst = &rx->burst;
+	const u8 *packet = NULL;
+
+	if (likely(size >= RXE_BTH_BYTES + RXE_ICRC_BYTES && size <= RXE_MAX_PACKET))
+		packet = find_packet(rx, skb, offset, size) ?: bounce(rx, skb, offset, size);
+
+	if (unlikely(!packet))
+		rxe_count(&rx->port->shared, RXE_CNT_DROP_MALFORMED);
+	else if (!rx->trusted && unlikely(!icrc_holds(rx, index, packet, size)))
+		rxe_count(&rx->port->shared, reason_to_drop(packet, size));
+	else if (!burst->count || burst->count == MAX_BURST || packet == rx->bounce ||
+		 !rxe_wire_extend_middle(burst, packet, size, &rx->payloads[burst->count]))
+		take_packet(rx, packet, size);
 }
 
 /* The skb's data starts at an IP header of @ip_bytes, followed by UDP's. */
@@ -186,16 +218,19 @@ static void receive_skb(struct receiver *rx, const struct sk_buff *skb, u32 ip_b
 	memcpy(rx->envelope.grh + RXE_GRH_BYTES - ip_bytes, skb->data, ip_bytes);
 	rxe_icrc_prepare(&rx->icrc, skb->data, rx->path.ipv4);
 	rx->equal_ids = false;
+	rx->part = NULL;
+	rx->trusted = rxe_buffer_untouched(skb, &rx->icrc, rx->first_id);
 	for (index = 0; offset < skb->len; index++, offset += segment)
 		receive_packet(rx, skb, index, offset, min(segment, skb->len - offset));
 	rxe_count_add(shared, RXE_CNT_RCVD_PKTS, index);
+	if (rx->trusted)
+		rxe_count_add(shared, RXE_CNT_TRUSTED_PKTS, index);
 	deliver(rx, NULL);
 }
 
-static void find_path(struct sk_buff *skb, struct rxe_path *path)
+static void find_path(struct sk_buff *skb, const struct rxe_arrival *arrival,
+		      struct rxe_path *path)
 {
-	const struct rxe_arrival *arrival = rxe_arrival_of(skb);
-
 	path->net = arrival->net;
 	path->ifindex = arrival->ifindex;
 	path->ipv4 = arrival->ipv4;
@@ -229,13 +264,13 @@ void rxe_count_stray(const struct net *net, int ifindex, enum rxe_counter reason
 }
 
 /* Consumes an skb that a hook has taken. Under RCU, with bottom halves off. */
-void rxe_udp_receive(struct sk_buff *skb, bool queued)
+void rxe_udp_receive(struct sk_buff *skb, const struct rxe_arrival *arrival)
 {
 	struct receiver *rx = this_cpu_ptr(receivers);
 	const struct rxe_path *path = &rx->path;
 	const struct rxe_address *address;
 
-	find_path(skb, &rx->path);
+	find_path(skb, arrival, &rx->path);
 	address = find_address(path);
 	if (!address) {
 		rxe_count_stray(path->net, path->ifindex, RXE_CNT_DROP_ADDRESS);
@@ -250,20 +285,18 @@ void rxe_udp_receive(struct sk_buff *skb, bool queued)
 		rx->envelope.vlan_id = rxe_address_vlan(address);
 		rx->first_id = path->ipv4 ? ntohs(ip_hdr(skb)->id) : 0;
 		rx->flags = INET_ECN_is_ce(path->traffic_class) ? RXE_CONGESTED : 0;
-		if (queued)
-			rxe_count(&rx->port->shared, RXE_CNT_LANE_SKBS);
-		receive_skb(rx, skb, rxe_arrival_of(skb)->ip_bytes);
+		receive_skb(rx, skb, arrival->ip_bytes);
 	}
 	consume_skb(skb);
 }
 
 /* A redirect has bypassed the backlog, and our locks are held. */
-void rxe_udp_drop_recursive(struct sk_buff *skb)
+void rxe_udp_drop_recursive(struct sk_buff *skb, const struct rxe_arrival *arrival)
 {
 	const struct rxe_address *address;
 	struct rxe_path path;
 
-	find_path(skb, &path);
+	find_path(skb, arrival, &path);
 	address = find_address(&path);
 	if (address && (!path.multicast || skb->pkt_type != PACKET_LOOPBACK))
 		rxe_count(&address->port->shared, RXE_CNT_DROP_RECURSION);

@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Cuts bursts into RoCEv2 packets, many to a UDP GSO skb.
- *
- * Payload is copied into the skb and not referenced: its ICRC must stay true
- * whatever the program does to its buffer, and a deregistered region must not
- * be read. The CRC follows the copy at once, while the packet is in cache.
- */
+/* Sends bursts as RoCEv2 packets, many to a UDP GSO skb. */
 #include <net/inet_ecn.h>
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
@@ -59,6 +53,16 @@ static u32 segments_wanted(const struct rxe_tx *tx, const struct rxe_burst *burs
 	if (burst->flags & RXE_MORE)
 		segments = max(segments, lookahead / size);
 	return min3(segments, MAX_SKB_BYTES / size, (u32)MAX_SEGMENTS);
+}
+
+/*
+ * The ICRC covers the IPv4 ID, which counts up in software segmentation and may
+ * not in a NIC's. Only software netdevs take SKB_GSO_FRAGLIST, so the stack
+ * segments the skb before any NIC, however many virtual netdevs it has crossed.
+ */
+static int gso_type(const struct rxe_path *path)
+{
+	return SKB_GSO_UDP_L4 | (path->ipv4 ? SKB_GSO_FRAGLIST : 0);
 }
 
 static void put_headers(struct rxe_tx *tx, const struct rxe_burst *burst)
@@ -139,8 +143,10 @@ static bool open_skb(struct rxe_port *port, struct rxe_tx *tx,
 	if (path->ipv4 && !batch_ipv4)
 		segments = 1;
 	headroom = LL_RESERVED_SPACE(dev) + dst->header_len;
-	tx->skb = rxe_alloc_skb(headroom + sizeof(struct ipv6hdr) +
-				sizeof(struct udphdr), size, &segments);
+	/* Segmenting an IPv4 skb would copy its frag twice, and its head once. */
+	tx->skb = rxe_alloc_skb(headroom + sizeof(struct ipv6hdr) + sizeof(struct udphdr),
+				size, &segments,
+				tx->route.nearby && net_gso_ok(dev->features, gso_type(path)));
 	if (!tx->skb) {
 		count_unsent(port, RXE_CNT_SEND_NO_MEMORY);
 		if (!path->multicast)
@@ -156,6 +162,9 @@ static bool open_skb(struct rxe_port *port, struct rxe_tx *tx,
 	tx->segments = 0;
 	tx->max_segments = segments;
 	put_headers(tx, burst);
+	tx->length = 0;
+	tx->packets = skb_shinfo(tx->skb)->nr_frags ? skb_frag_address(skb_shinfo(tx->skb)->frags) :
+						      skb_tail_pointer(tx->skb);
 	return true;
 }
 
@@ -167,13 +176,7 @@ static void finish_udp(struct rxe_tx *tx, struct sk_buff *skb)
 
 	udp->len = htons(length);
 	if (tx->segments > 1) {
-		/*
-		 * The ICRC covers the IPv4 ID, which counts up in software
-		 * segmentation and may not in a NIC's. Only software netdevs
-		 * take SKB_GSO_FRAGLIST, so the stack segments the skb before
-		 * any NIC, however many virtual netdevs it has crossed.
-		 */
-		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4 | (path->ipv4 ? SKB_GSO_FRAGLIST : 0);
+		skb_shinfo(skb)->gso_type = gso_type(path);
 		skb_shinfo(skb)->gso_size = tx->segment_size;
 		skb_shinfo(skb)->gso_segs = tx->segments;
 	}
@@ -222,10 +225,18 @@ static int output(struct rxe_tx *tx, struct sk_buff *skb)
 	return result;
 }
 
+static void take_in_packets(struct sk_buff *skb, u32 bytes)
+{
+	if (skb_shinfo(skb)->nr_frags)
+		skb_coalesce_rx_frag(skb, 0, bytes, 0);
+	else
+		skb_put(skb, bytes);
+}
+
 static void close_skb(struct rxe_port *port, struct rxe_tx *tx)
 {
 	struct sk_buff *skb = tx->skb;
-	u32 bytes;
+	u32 bytes = tx->length;
 	int result;
 
 	tx->skb = NULL;
@@ -234,8 +245,9 @@ static void close_skb(struct rxe_port *port, struct rxe_tx *tx)
 		return;
 	}
 
-	bytes = skb->len - skb_transport_offset(skb) - sizeof(struct udphdr);
+	take_in_packets(skb, bytes);
 	finish_udp(tx, skb);
+	rxe_buffer_seal(skb, tx->route.path.ipv4);
 	result = output(tx, skb);
 	/* After NET_XMIT_CN the qdisc has dropped something, but maybe not this. */
 	if (unlikely(result > 0))
@@ -254,25 +266,6 @@ static void close_skb(struct rxe_port *port, struct rxe_tx *tx)
 		refuse(tx, tx->psn);
 }
 
-static enum rxe_mem_result append(struct rxe_tx *tx, struct rxe_side *side,
-				  struct rxe_burst *burst, u32 index,
-				  const struct rxe_packet_layout *layout)
-{
-	u8 *packet = skb_tail_pointer(tx->skb);
-	enum rxe_mem_result result;
-
-	result = rxe_wire_build(side, burst, index, layout, packet);
-	if (result != RXE_MEM_OK)
-		return result;
-	put_unaligned_le32(rxe_icrc_of(&tx->icrc, tx->ip_id++, packet, layout->size),
-			   packet + layout->size - RXE_ICRC_BYTES);
-	skb_put(tx->skb, layout->size);
-	tx->segments++;
-	if (tx->owned)
-		rxe_throttle_spend(&tx->throttle, layout->size);
-	return RXE_MEM_OK;
-}
-
 u32 rxe_udp_room(struct rxe_port *port, struct rxe_tx *tx)
 {
 	if (tx->throttle.room)
@@ -287,13 +280,13 @@ enum rxe_verdict rxe_udp_send(struct rxe_port *port, struct rxe_tx *tx,
 			      const struct rxe_path *path, struct rxe_side *side,
 			      struct rxe_burst *burst)
 {
-	u32 index;
+	u32 index = 0;
 
-	for (index = 0; index < burst->count; index++) {
+	while (index < burst->count) {
 		struct rxe_packet_layout layout;
 		enum rxe_mem_result result;
+		u32 before;
 
-		/* Segments are of one size, but that the last may be shorter. */
 		rxe_wire_layout(burst, index, &layout);
 		if (tx->skb && layout.size > tx->segment_size)
 			close_skb(port, tx);
@@ -301,13 +294,17 @@ enum rxe_verdict rxe_udp_send(struct rxe_port *port, struct rxe_tx *tx,
 		    (!tx->skb && !open_skb(port, tx, path, burst, index, layout.size)))
 			break;
 
-		result = append(tx, side, burst, index, &layout);
+		before = tx->length;
+		result = rxe_pack(tx, side, burst, &index, &layout);
+		if (tx->owned)
+			rxe_throttle_spend(&tx->throttle, tx->length - before);
 		if (unlikely(result != RXE_MEM_OK)) {
 			close_skb(port, tx);
 			burst->count = index;
 			return result == RXE_MEM_WAIT ? RXE_WAIT : RXE_BAD_BUFFER;
 		}
-		if (layout.size < tx->segment_size || tx->segments == tx->max_segments)
+		/* Only the last segment may be short. */
+		if (tx->segments == tx->max_segments || tx->length < tx->segments * tx->segment_size)
 			close_skb(port, tx);
 	}
 	return RXE_SENT;

@@ -21,8 +21,8 @@ struct rxe_send *rxe_head(struct rxe_conn *conn)
 	return req->head;
 }
 
-static void complete_head(struct rxe_conn *conn, const struct rxe_send *wqe,
-			  enum ib_wc_status status)
+void rxe_complete_head(struct rxe_conn *conn, const struct rxe_send *wqe,
+		       enum ib_wc_status status)
 {
 	struct rxe_requester *req = &conn->req;
 
@@ -74,7 +74,7 @@ void rxe_retire(struct rxe_conn *conn)
 		if (unlikely(status != IB_WC_SUCCESS)) {
 			/* Whoever sees the completion finds the state changed. */
 			rxe_conn_fail_sends(conn, status);
-			complete_head(conn, wqe, status);
+			rxe_complete_head(conn, wqe, status);
 			req->fresh_index = req->ring.index;
 			return;
 		}
@@ -85,7 +85,7 @@ void rxe_retire(struct rxe_conn *conn)
 		}
 		if (done < wqe->packets)
 			return;
-		complete_head(conn, wqe, IB_WC_SUCCESS);
+		rxe_complete_head(conn, wqe, IB_WC_SUCCESS);
 	}
 }
 
@@ -111,7 +111,7 @@ bool rxe_flush_sends(struct rxe_conn *conn)
 	req->cur = NULL;
 	for (i = 0; i < batch; i++) {
 		rxe_send_read(conn, req->ring.index, &req->copies[0]);
-		complete_head(conn, &req->copies[0], IB_WC_WR_FLUSH_ERR);
+		rxe_complete_head(conn, &req->copies[0], IB_WC_WR_FLUSH_ERR);
 	}
 	req->head = NULL;
 	req->cur_index = req->ring.index;
@@ -255,8 +255,6 @@ bool rxe_completer_resume(struct rxe_conn *conn)
 	rxe_psn_t before = req->oldest;
 	bool more;
 
-	if (rxe_reorder_empty(&req->held))
-		return false;
 	more = take_held(conn);
 	rxe_recovery_progress(conn, psn_since(req->oldest, before), false);
 	return more;

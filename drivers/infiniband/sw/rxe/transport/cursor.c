@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "env.h"
+#include "span.h"
+
+/* A longer copy is too likely to cross the end of a page. */
+#define SMALL_BYTES	512
 
 bool rxe_sge_valid(const struct rxe_keyspace *keys, const struct rxe_sge *sge,
 		   u32 access)
@@ -12,59 +15,6 @@ bool rxe_sge_valid(const struct rxe_keyspace *keys, const struct rxe_sge *sge,
 		return false;
 	rxe_env_close(&view);
 	return true;
-}
-
-/* One end of a copy, inside one element of its list. */
-struct end {
-	struct rxe_cursor *cursor;
-	struct rxe_view view;
-	u8 *addr;
-	u32 mapped;	/* contiguous bytes at addr */
-};
-
-static __always_inline bool end_open(struct end *end, struct rxe_cursor *cursor)
-{
-	while (cursor->offset >= cursor->sge->length) {
-		cursor->offset -= cursor->sge->length;
-		cursor->sge++;
-	}
-	end->cursor = cursor;
-	end->mapped = 0;
-	return !cursor->keys || rxe_env_open(&end->view, cursor->keys,
-					     cursor->sge, cursor->access);
-}
-
-static __always_inline void end_close(struct end *end)
-{
-	if (end->cursor->keys)
-		rxe_env_close(&end->view);
-}
-
-static __always_inline u32 end_room(const struct end *end)
-{
-	return end->cursor->sge->length - end->cursor->offset;
-}
-
-static __always_inline int end_map(struct rxe_side *side, struct end *end,
-				   u32 wanted)
-{
-	const struct rxe_cursor *cursor = end->cursor;
-
-	if (end->mapped)
-		return 0;
-	end->mapped = wanted;
-	if (cursor->keys)
-		return rxe_env_map(side, &end->view, cursor->offset, &end->addr,
-				   &end->mapped);
-	end->addr = (u8 *)(uintptr_t)cursor->sge->addr + cursor->offset;
-	return 0;
-}
-
-static __always_inline void end_advance(struct end *end, u32 length)
-{
-	end->addr += length;
-	end->mapped -= length;
-	end->cursor->offset += length;
 }
 
 /*
@@ -96,84 +46,163 @@ static __always_inline void copy_end_last(u8 *to, const u8 *from, u32 length)
 		WRITE_ONCE(*to, *from);
 }
 
-static enum rxe_mem_result map_failure(int err, enum rxe_mem_result bad)
-{
-	return err == -EAGAIN ? RXE_MEM_WAIT : bad;
-}
-
 /* Copy until *@length is used up, or an element of either end. */
 static __always_inline enum rxe_mem_result
-copy_span(struct rxe_side *side, struct end *to, struct end *from, u32 *length)
+copy_span(struct rxe_side *side, struct rxe_span *to, struct rxe_span *from, u32 *length)
 {
-	while (*length && end_room(to) && end_room(from)) {
+	do {
 		u32 piece;
 		int err;
 
-		err = end_map(side, from, min(*length, end_room(from)));
+		err = rxe_span_map(side, from, *length);
 		if (unlikely(err))
-			return map_failure(err, RXE_MEM_BAD_SOURCE);
-		err = end_map(to->cursor->pager ?: side, to, min(*length, end_room(to)));
+			return rxe_map_failure(err, RXE_MEM_BAD_SOURCE);
+		err = rxe_span_map(to->cursor->pager ?: side, to, *length);
 		if (unlikely(err))
 			return err == -EAGAIN && to->cursor->pager ? RXE_MEM_ABSENT :
-			       map_failure(err, RXE_MEM_BAD_TARGET);
+			       rxe_map_failure(err, RXE_MEM_BAD_TARGET);
 
 		piece = min(to->mapped, from->mapped);
-		*length -= piece;
-		if (*length || !to->cursor->keys)
-			memcpy(to->addr, from->addr, piece);
-		else
+		if (piece >= *length) {
+			piece = *length;
 			copy_end_last(to->addr, from->addr, piece);
-		end_advance(to, piece);
-		end_advance(from, piece);
-	}
+		} else {
+			memcpy(to->addr, from->addr, piece);
+		}
+		*length -= piece;
+		rxe_span_advance(to, piece);
+		rxe_span_advance(from, piece);
+	} while (*length && to->room && from->room);
 	return RXE_MEM_OK;
 }
 
-/* Fill what is left of @to's element, from as many of @from's as it takes. */
-static __always_inline enum rxe_mem_result
-fill_element(struct rxe_side *side, struct end *to, struct rxe_cursor *from, u32 *length)
+/* Whole packets, while they fit in what is mapped. The last is left to copy_span(). */
+static __always_inline void copy_packets(struct rxe_span *to, struct rxe_cursor *from, u32 *length)
 {
-	enum rxe_mem_result result;
+	const struct rxe_sge *sge = from->sge;
 
-	do {
-		struct end source;
+	if (from->keys || from->offset != sge->length)
+		return;
+	while (sge[1].length <= to->mapped && sge[1].length < *length) {
+		sge++;
+		memcpy(to->addr, (const u8 *)(uintptr_t)sge->addr, sge->length);
+		*length -= sge->length;
+		rxe_span_advance(to, sge->length);
+	}
+	from->sge = sge;
+	from->offset = sge->length;
+}
 
-		if (!end_open(&source, from))
-			return RXE_MEM_BAD_SOURCE;
-		result = copy_span(side, to, &source, length);
-		end_close(&source);
-	} while (result == RXE_MEM_OK && *length && end_room(to));
+static noinline enum rxe_mem_result copy_lists(struct rxe_side *side, struct rxe_cursor *to,
+					       struct rxe_cursor *from, u32 length)
+{
+	enum rxe_mem_result result = RXE_MEM_OK;
+	struct rxe_view target_view, source_view;
+	struct rxe_span target, source;
+
+	while (length && result == RXE_MEM_OK) {
+		if (!rxe_span_open(&target, &target_view, to))
+			return RXE_MEM_BAD_TARGET;
+		do {
+			if (!rxe_span_open(&source, &source_view, from)) {
+				result = RXE_MEM_BAD_SOURCE;
+				break;
+			}
+			result = copy_span(side, &target, &source, &length);
+			rxe_span_close(&source);
+			if (!length || result != RXE_MEM_OK)
+				break;
+			copy_packets(&target, from, &length);
+		} while (target.room);
+		rxe_span_close(&target);
+	}
 	return result;
 }
 
+static __always_inline bool within_element(const struct rxe_cursor *cursor, u32 length)
+{
+	return (u64)cursor->offset + length <= cursor->sge->length;
+}
+
 /*
- * Copy and advance both cursors. Each key is checked against its whole
- * element before a byte of that element moves. After a failure the cursors
- * are of no further use.
+ * Most small messages are one piece at each end. Returns false, with nothing
+ * copied, if this one is not or if a key is bad.
+ */
+static __always_inline bool copy_piece(struct rxe_side *side, const struct rxe_cursor *to,
+				       const struct rxe_cursor *from, u32 length,
+				       enum rxe_mem_result *result)
+{
+	u8 *target = NULL, *source = (u8 *)(uintptr_t)from->sge->addr + from->offset;
+	enum rxe_mem_result bad = RXE_MEM_BAD_SOURCE;
+	struct rxe_view target_view, source_view;
+	const bool keyed = from->keys;
+	u32 mapped = length;
+	int err = 0;
+
+	if (!rxe_env_open(&target_view, to->keys, to->sge, to->access))
+		return false;
+	if (keyed && !rxe_env_open(&source_view, from->keys, from->sge, from->access)) {
+		rxe_env_close(&target_view);
+		return false;
+	}
+
+	if (keyed)
+		err = rxe_env_map(side, &source_view, from->offset, &source, &mapped);
+	if (likely(!err)) {
+		bad = RXE_MEM_BAD_TARGET;
+		err = rxe_env_map(side, &target_view, to->offset, &target, &mapped);
+	}
+	if (unlikely(err))
+		*result = rxe_map_failure(err, bad);
+	else if (likely(mapped == length))
+		copy_end_last(target, source, length);
+
+	if (keyed)
+		rxe_env_close(&source_view);
+	rxe_env_close(&target_view);
+	return err || mapped == length;
+}
+
+/*
+ * Each key is checked against its whole element before a byte of that element
+ * moves. Afterwards the cursors are of no further use.
  */
 enum rxe_mem_result rxe_copy(struct rxe_side *side, struct rxe_cursor *to,
 			     struct rxe_cursor *from, u32 length)
 {
 	enum rxe_mem_result result = RXE_MEM_OK;
 
-	while (length && result == RXE_MEM_OK) {
-		struct end target;
-
-		if (!end_open(&target, to))
-			return RXE_MEM_BAD_TARGET;
-		result = fill_element(side, &target, from, &length);
-		end_close(&target);
-	}
-	return result;
+	if (length && length <= SMALL_BYTES && to->keys && !to->pager &&
+	    within_element(to, length) && within_element(from, length) &&
+	    copy_piece(side, to, from, length, &result))
+		return result;
+	return copy_lists(side, to, from, length);
 }
 
+/* @from moves past the bytes, unless this fails. */
 enum rxe_mem_result rxe_copy_out(struct rxe_side *side, void *to,
 				 struct rxe_cursor *from, u32 length)
 {
-	struct rxe_sge sge;
-	struct rxe_cursor target = rxe_cursor_plain(&sge, to, length);
+	struct rxe_span source = {};
+	struct rxe_view view;
+	int err = 0;
 
-	return rxe_copy(side, &target, from, length);
+	while (length && !err) {
+		if (!rxe_span_open(&source, &view, from))
+			return RXE_MEM_BAD_SOURCE;
+		while (!(err = rxe_span_map(side, &source, length))) {
+			u32 piece = min(source.mapped, length);
+
+			memcpy(to, source.addr, piece);
+			to += piece;
+			length -= piece;
+			rxe_span_advance(&source, piece);
+			if (!length || !source.room)
+				break;
+		}
+		rxe_span_close(&source);
+	}
+	return err ? rxe_map_failure(err, RXE_MEM_BAD_SOURCE) : RXE_MEM_OK;
 }
 
 enum rxe_mem_result rxe_copy_in(struct rxe_side *side, struct rxe_cursor *to,
@@ -214,7 +243,7 @@ enum rxe_mem_result rxe_atomic(struct rxe_side *side,
 
 	err = rxe_env_map(side, &view, 0, &addr, &mapped);
 	if (err)
-		result = map_failure(err, RXE_MEM_BAD_TARGET);
+		result = rxe_map_failure(err, RXE_MEM_BAD_TARGET);
 	else if ((uintptr_t)addr % sizeof(u64))	/* by the region's own offset */
 		result = RXE_MEM_MISALIGNED;
 	else

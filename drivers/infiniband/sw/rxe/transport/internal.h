@@ -15,6 +15,8 @@ void rxe_conn_complete(struct rxe_side *side, const struct rxe_completion *done)
 
 /* completer.c */
 struct rxe_send *rxe_head(struct rxe_conn *conn);
+void rxe_complete_head(struct rxe_conn *conn, const struct rxe_send *wqe,
+		       enum ib_wc_status status);
 void rxe_retire(struct rxe_conn *conn);
 void rxe_fail_entry(struct rxe_conn *conn, u32 index, enum ib_wc_status status);
 void rxe_refused(struct rxe_conn *conn, rxe_psn_t psn, u8 syndrome);

@@ -4,6 +4,9 @@
 
 /* Ask for an ACK at least this often, so that the window keeps turning. */
 #define ACK_EVERY	15
+/* On a path this short, an ACK's trip through the stack costs more than it gains. */
+#define SHORT_PATH	(20 * NSEC_PER_USEC)
+#define SHORT_PATH_ACK	(240 << 10)
 /* A READ's pieces are longer only if there would be too few to fill the window. */
 #define PIECE_BYTES	(256 << 10)
 #define PIECES_A_WINDOW	4
@@ -120,7 +123,10 @@ static __always_inline u32 send_local(struct rxe_conn *conn, const struct rxe_se
 		req->oldest = req->next;
 		if (unlikely(req->recovery.pauses))
 			memset(&req->recovery, 0, sizeof(req->recovery));
-		rxe_retire(conn);
+		if (likely(index + count == wqe->packets && req->cur_index == req->ring.index))
+			rxe_complete_head(conn, wqe, IB_WC_SUCCESS);
+		else
+			rxe_retire(conn);
 		return max_t(u32, burst.length, RXE_MIN_COST);
 	}
 
@@ -201,13 +207,17 @@ static u32 allowance(struct rxe_conn *conn, const struct rxe_send *wqe,
  * Every message asks, signaled or not: a peer may acknowledge only when asked,
  * and its program may destroy the QP as soon as it has the message.
  */
-static bool wants_ack(const struct rxe_requester *req, const struct rxe_burst *burst)
+static bool wants_ack(const struct rxe_conn *conn, const struct rxe_burst *burst)
 {
+	const struct rxe_requester *req = &conn->req;
 	u32 in_flight = psn_since(req->next, req->oldest) + burst->count;
+	u32 every = ACK_EVERY;
 
-	return (burst->flags & RXE_LAST) || in_flight >= req->cc.window ||
-	       req->next != req->high ||
-	       req->unasked + burst->count >= min_t(u32, req->cc.window / 2, ACK_EVERY);
+	if ((burst->flags & RXE_LAST) || in_flight >= req->cc.window || req->next != req->high)
+		return true;
+	if (req->cc.rtt && req->cc.min_rtt < SHORT_PATH)
+		every = SHORT_PATH_ACK >> conn->mtu_shift;
+	return req->unasked + burst->count >= min(req->cc.window / 2, every);
 }
 
 static u32 send_reliable(struct rxe_conn *conn, const struct rxe_send *wqe,
@@ -224,7 +234,7 @@ static u32 send_reliable(struct rxe_conn *conn, const struct rxe_send *wqe,
 		return 0;
 
 	describe(conn, wqe, req->next, index, count, &burst);
-	if (wants_ack(req, &burst))
+	if (wants_ack(conn, &burst))
 		burst.flags |= RXE_ACK_REQ;
 	if (more_entries(req))
 		burst.flags |= RXE_MORE;
@@ -350,7 +360,7 @@ static u8 must_follow(const struct rxe_send *wqe)
 	return BIT(RXE_OP_READ);
 }
 
-static bool must_wait(const struct rxe_conn *conn, const struct rxe_send *wqe)
+static __always_inline bool must_wait(const struct rxe_conn *conn, const struct rxe_send *wqe)
 {
 	const struct rxe_requester *req = &conn->req;
 	u32 started = req->fresh_index - req->ring.index;
@@ -367,7 +377,7 @@ static bool must_wait(const struct rxe_conn *conn, const struct rxe_send *wqe)
 }
 
 /* Do what happens once for each entry, however often it is sent. */
-static bool start_entry(struct rxe_conn *conn, const struct rxe_send *wqe)
+static __always_inline bool start_entry(struct rxe_conn *conn, const struct rxe_send *wqe)
 {
 	struct rxe_requester *req = &conn->req;
 	enum ib_wc_status status = wqe->status;
@@ -387,7 +397,7 @@ static bool start_entry(struct rxe_conn *conn, const struct rxe_send *wqe)
 	return status == IB_WC_SUCCESS;
 }
 
-static struct rxe_send *current_entry(struct rxe_conn *conn)
+static __always_inline struct rxe_send *current_entry(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
 	u32 position = req->cur_index - req->ring.index;
@@ -410,7 +420,7 @@ static struct rxe_send *current_entry(struct rxe_conn *conn)
 }
 
 /* Send the next burst. Returns what it cost, or 0 if nothing more can go. */
-static __always_inline u32 send_next(struct rxe_conn *conn, u32 budget)
+static __always_inline u32 send_next(struct rxe_conn *conn, u32 budget, bool local_rc)
 {
 	struct rxe_requester *req = &conn->req;
 	struct rxe_send *wqe = current_entry(conn);
@@ -439,13 +449,13 @@ static __always_inline u32 send_next(struct rxe_conn *conn, u32 budget)
 		return RXE_MIN_COST;
 	}
 
-	if (!conn->local) {
+	if (!local_rc && !conn->local) {
 		budget = min(budget, room_in_host(conn));
 		if (!budget)
 			return 0;
 	}
 	count = min(wqe->packets - index, rxe_packets(budget, conn->mtu_shift));
-	if (is_local_rc(conn))
+	if (local_rc)
 		return send_local(conn, wqe, index, count);
 	if (conn->service == RXE_RC)
 		return send_reliable(conn, wqe, index, count);
@@ -459,12 +469,13 @@ static bool may_send(const struct rxe_conn *conn)
 	return state == IB_QPS_RTS || state == IB_QPS_SQD;
 }
 
-static bool send_bursts(struct rxe_conn *conn)
+/* @local_rc is a constant, so that each link has a loop of its own. */
+static __always_inline bool send_bursts(struct rxe_conn *conn, bool local_rc)
 {
-	u32 budget = conn->local ? RXE_RUN_BYTES_LOCAL : RXE_RUN_BYTES_WIRE;
+	u32 budget = local_rc || conn->local ? RXE_RUN_BYTES_LOCAL : RXE_RUN_BYTES_WIRE;
 
 	while (may_send(conn)) {
-		u32 cost = send_next(conn, budget);
+		u32 cost = send_next(conn, budget, local_rc);
 
 		if (!cost)
 			break;
@@ -487,10 +498,10 @@ static bool retire_unreliable(struct rxe_conn *conn)
 	       req->cur_index == req->fresh_index;
 }
 
-static bool run_wire(struct rxe_conn *conn)
+static noinline bool run_wire(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
-	bool resuming = rxe_completer_resume(conn);
+	bool resuming = !rxe_reorder_empty(&req->held) && rxe_completer_resume(conn);
 	bool more = false;
 	rxe_psn_t refused;
 
@@ -499,7 +510,7 @@ static bool run_wire(struct rxe_conn *conn)
 	if (req->recovery.due)
 		send_repair(conn);
 	else if (!req->recovery.active)
-		more = send_bursts(conn);
+		more = send_bursts(conn, false);
 
 	if (!rxe_env_flush(&req->side, &refused)) {
 		rxe_recovery_refused(conn, refused);
@@ -538,7 +549,7 @@ bool rxe_requester_run(struct rxe_conn *conn)
 
 	/* A local pause only says when to look again: asking costs nothing. */
 	if (may_send(conn))
-		more = is_local_rc(conn) ? send_bursts(conn) : run_wire(conn);
+		more = is_local_rc(conn) ? send_bursts(conn, true) : run_wire(conn);
 
 	if (unlikely(!may_send(conn)))
 		return rxe_conn_state(conn) >= IB_QPS_SQE && rxe_flush_sends(conn);

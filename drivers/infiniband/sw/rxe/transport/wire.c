@@ -3,14 +3,14 @@
 
 /* Extension headers, in the order in which they follow the BTH. */
 enum {
-	DETH	= BIT(0),
-	FETH	= BIT(1),
-	RETH	= BIT(2),
-	ATOMETH	= BIT(3),
-	AETH	= BIT(4),
-	ATOMACK	= BIT(5),
-	IMM_INV	= BIT(6),
-	CNP_PAD	= BIT(7),
+	DETH	= BIT(0),	/* 8 bytes */
+	FETH	= BIT(1),	/* 4 */
+	RETH	= BIT(2),	/* 16 */
+	ATOMETH	= BIT(3),	/* 28 */
+	AETH	= BIT(4),	/* 4 */
+	ATOMACK	= BIT(5),	/* 8 */
+	IMM_INV	= BIT(6),	/* 4 */
+	CNP_PAD	= BIT(7),	/* 16 */
 };
 
 #define BTH_SOLICITED		0x80
@@ -64,14 +64,28 @@ static const struct operation {
 	[CNP_ROW] = { RXE_OP_CNP, RXE_WHOLE, CNP_PAD, 0 },
 };
 
-/* Where in that table the search for each operation's rows starts. */
-static const u8 first_row[] = {
-	[RXE_OP_SEND] = 0x00,		[RXE_OP_WRITE] = 0x06,
-	[RXE_OP_READ] = 0x0c,		[RXE_OP_READ_RESPONSE] = 0x0d,
-	[RXE_OP_ACK] = 0x11,		[RXE_OP_ATOMIC_ACK] = 0x12,
-	[RXE_OP_CMP_SWAP] = 0x13,	[RXE_OP_FETCH_ADD] = 0x14,
-	[RXE_OP_FLUSH] = 0x1c,		[RXE_OP_ATOMIC_WRITE] = 0x1d,
-	[RXE_OP_CNP] = CNP_ROW,
+/* The same table the other way round: the row for an operation and a shape. */
+static const u8 rows[][SHAPE_FLAGS + 1] = {
+	[RXE_OP_SEND] = {
+		[RXE_FIRST] = 0x00, [0] = 0x01, [RXE_LAST] = 0x02, [RXE_WHOLE] = 0x04,
+		[RXE_LAST | RXE_IMM] = 0x03, [RXE_WHOLE | RXE_IMM] = 0x05,
+		[RXE_LAST | RXE_INV] = 0x16, [RXE_WHOLE | RXE_INV] = 0x17,
+	},
+	[RXE_OP_WRITE] = {
+		[RXE_FIRST] = 0x06, [0] = 0x07, [RXE_LAST] = 0x08, [RXE_WHOLE] = 0x0a,
+		[RXE_LAST | RXE_IMM] = 0x09, [RXE_WHOLE | RXE_IMM] = 0x0b,
+	},
+	[RXE_OP_READ_RESPONSE] = {
+		[RXE_FIRST] = 0x0d, [0] = 0x0e, [RXE_LAST] = 0x0f, [RXE_WHOLE] = 0x10,
+	},
+	[RXE_OP_READ][RXE_WHOLE] = 0x0c,
+	[RXE_OP_ACK][RXE_WHOLE] = 0x11,
+	[RXE_OP_ATOMIC_ACK][RXE_WHOLE] = 0x12,
+	[RXE_OP_CMP_SWAP][RXE_WHOLE] = 0x13,
+	[RXE_OP_FETCH_ADD][RXE_WHOLE] = 0x14,
+	[RXE_OP_FLUSH][RXE_WHOLE] = 0x1c,
+	[RXE_OP_ATOMIC_WRITE][RXE_WHOLE] = 0x1d,
+	[RXE_OP_CNP][RXE_WHOLE] = CNP_ROW,
 };
 
 static u8 row_of(u8 opcode)
@@ -84,15 +98,13 @@ static u8 headers_of(u8 row, u8 service)
 	return operations[row].headers | (service == RXE_UD ? DETH : 0);
 }
 
+/* By the low and the high four bits of a set of extension headers. */
 static u32 header_bytes(u8 headers)
 {
-	if (!headers)
-		return RXE_BTH_BYTES;
-	return RXE_BTH_BYTES +
-	       (headers & DETH ? 8 : 0) + (headers & FETH ? 4 : 0) +
-	       (headers & RETH ? 16 : 0) + (headers & ATOMETH ? 28 : 0) +
-	       (headers & AETH ? 4 : 0) + (headers & ATOMACK ? 8 : 0) +
-	       (headers & IMM_INV ? 4 : 0) + (headers & CNP_PAD ? 16 : 0);
+	static const u8 low[] = { 0, 8, 4, 12, 16, 24, 20, 28, 28, 36, 32, 40, 44, 52, 48, 56 };
+	static const u8 high[] = { 0, 4, 8, 12, 4, 8, 12, 16, 16, 20, 24, 28, 20, 24, 28, 32 };
+
+	return RXE_BTH_BYTES + low[headers & 0xf] + high[headers >> 4];
 }
 
 static u8 packet_flags(const struct rxe_burst *burst, u32 index)
@@ -109,16 +121,12 @@ static u8 packet_flags(const struct rxe_burst *burst, u32 index)
 void rxe_wire_layout(const struct rxe_burst *burst, u32 index,
 		     struct rxe_packet_layout *layout)
 {
-	u8 shape = packet_flags(burst, index) & SHAPE_FLAGS;
-	u8 row = first_row[burst->op];
-
-	while (row < CNP_ROW && (operations[row].op != burst->op ||
-				 operations[row].shape != shape))
-		row++;
+	u8 row = rows[burst->op][packet_flags(burst, index) & SHAPE_FLAGS];
 
 	layout->opcode = row == CNP_ROW ? OPCODE_CNP :
 					  burst->service << SERVICE_SHIFT | row;
-	layout->headers = header_bytes(headers_of(row, burst->service));
+	layout->extensions = headers_of(row, burst->service);
+	layout->headers = header_bytes(layout->extensions);
 	layout->payload = rxe_burst_payload(burst, index);
 	layout->pad = -layout->payload & 3;
 	layout->size = layout->headers + layout->payload + layout->pad +
@@ -203,6 +211,29 @@ static void get_extensions(const u8 *at, struct rxe_burst *burst, u8 headers)
 		burst->inv_rkey = get32(&at);
 }
 
+/* Write all of packet @index but its payload and ICRC. */
+void rxe_wire_put_headers(const struct rxe_burst *burst, u32 index,
+			  const struct rxe_packet_layout *layout, u8 *packet)
+{
+	u8 flags = packet_flags(burst, index);
+	u64 start = (u64)layout->opcode << 56 | (u64)RXE_DEFAULT_PKEY << 32 | burst->dest_qpn;
+	u8 bits = layout->pad << BTH_PAD_SHIFT | (flags & RXE_SOLICITED ? BTH_SOLICITED : 0);
+	u8 *at = packet;
+
+	/* A QP without an alternate path is in the migrated state, IBA 17.2.8. */
+	if (likely(burst->op != RXE_OP_CNP))
+		bits |= BTH_MIGRATED;
+	else
+		start |= BTH_BECN;
+	put64(&at, start | (u64)bits << 48);
+	put32(&at, psn_value(psn_add(burst->psn, index)) |
+		   (flags & RXE_ACK_REQ ? BTH_ACK_REQ : 0));
+	if (layout->extensions)
+		put_extensions(at, burst, layout->extensions);
+	if (layout->pad)
+		memset(packet + layout->headers + layout->payload, 0, layout->pad);
+}
+
 /*
  * Write packet @index, up to its ICRC, and move the burst's cursor past its
  * payload: packets are built in order.
@@ -212,28 +243,10 @@ enum rxe_mem_result rxe_wire_build(struct rxe_side *side,
 				   const struct rxe_packet_layout *layout,
 				   u8 *packet)
 {
-	u8 headers = headers_of(row_of(layout->opcode), burst->service);
-	u8 flags = packet_flags(burst, index);
-	u8 *payload = packet + layout->headers;
-	bool cnp = burst->op == RXE_OP_CNP;
-	u8 *at = packet + 4;
-
-	/* A QP without an alternate path is in the migrated state, IBA 17.2.8. */
-	packet[0] = layout->opcode;
-	packet[1] = (flags & RXE_SOLICITED ? BTH_SOLICITED : 0) |
-		    (cnp ? 0 : BTH_MIGRATED) | layout->pad << BTH_PAD_SHIFT;
-	put_unaligned_be16(RXE_DEFAULT_PKEY, packet + 2);
-	put32(&at, burst->dest_qpn | (cnp ? BTH_BECN : 0));
-	put32(&at, psn_value(psn_add(burst->psn, index)) |
-		   (flags & RXE_ACK_REQ ? BTH_ACK_REQ : 0));
-	if (headers)
-		put_extensions(at, burst, headers);
-
+	rxe_wire_put_headers(burst, index, layout, packet);
 	if (!layout->payload)
 		return RXE_MEM_OK;
-	if (layout->pad)
-		memset(payload + layout->payload, 0, layout->pad);
-	return rxe_copy_out(side, payload, &burst->data, layout->payload);
+	return rxe_copy_out(side, packet + layout->headers, &burst->data, layout->payload);
 }
 
 static bool payload_allowed(enum rxe_op op, u32 length)
@@ -320,5 +333,34 @@ bool rxe_wire_extend(struct rxe_burst *burst, const struct rxe_burst *next)
 	burst->length += next->length;
 	burst->flags |= next->flags;
 	burst->inv_rkey = next->inv_rkey;	/* or the immediate */
+	return true;
+}
+
+/*
+ * A short cut for most packets of a long message: if this returns true, it has
+ * done what rxe_wire_parse() and rxe_wire_extend() would. If not, try those.
+ */
+bool rxe_wire_extend_middle(struct rxe_burst *burst, const u8 *packet, u32 size,
+			    struct rxe_sge *payload)
+{
+	const u64 ignored = (u64)(BTH_SOLICITED | BTH_MIGRATED) << 48 | ~(u32)LOW_24;
+	u8 opcode = burst->service << SERVICE_SHIFT | rows[burst->op][0];
+	u32 word;
+
+	if ((burst->flags & RXE_LAST) || size % 4 ||
+	    size != RXE_BTH_BYTES + burst->stride + RXE_ICRC_BYTES ||
+	    burst->length != burst->count * burst->stride ||
+	    (get_unaligned_be64(packet) & ~ignored) !=
+	    ((u64)opcode << 56 | (u64)burst->pkey << 32 | burst->dest_qpn))
+		return false;
+	word = get_unaligned_be32(packet + 8);
+	if (psn_from(word) != psn_add(burst->psn, burst->count))
+		return false;
+
+	if (word & BTH_ACK_REQ)
+		burst->flags |= RXE_ACK_REQ;
+	burst->count++;
+	burst->length += burst->stride;
+	rxe_cursor_plain(payload, packet + RXE_BTH_BYTES, burst->stride);
 	return true;
 }

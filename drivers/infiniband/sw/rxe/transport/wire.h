@@ -14,7 +14,8 @@
 /* One packet of a burst: headers, payload, pad, ICRC. */
 struct rxe_packet_layout {
 	u8 opcode;
-	u8 headers;
+	u8 extensions;
+	u8 headers;	/* in bytes */
 	u8 pad;
 	u32 payload;
 	u32 size;
@@ -22,6 +23,8 @@ struct rxe_packet_layout {
 
 void rxe_wire_layout(const struct rxe_burst *burst, u32 index,
 		     struct rxe_packet_layout *layout);
+void rxe_wire_put_headers(const struct rxe_burst *burst, u32 index,
+			  const struct rxe_packet_layout *layout, u8 *packet);
 enum rxe_mem_result rxe_wire_build(struct rxe_side *side,
 				   struct rxe_burst *burst, u32 index,
 				   const struct rxe_packet_layout *layout,
@@ -29,5 +32,7 @@ enum rxe_mem_result rxe_wire_build(struct rxe_side *side,
 bool rxe_wire_parse(const u8 *packet, u32 size, struct rxe_burst *burst,
 		    struct rxe_sge *payload);
 bool rxe_wire_extend(struct rxe_burst *burst, const struct rxe_burst *next);
+bool rxe_wire_extend_middle(struct rxe_burst *burst, const u8 *packet, u32 size,
+			    struct rxe_sge *payload);
 
 #endif

@@ -164,17 +164,15 @@ static int __init rxe_init(void)
 	rxe_paging_wq = alloc_workqueue("rxe_paging", WQ_UNBOUND, WQ_MAX_ACTIVE);
 	if (!rxe_paging_wq)
 		goto err_bh_wq;
+	rxe_crc_init();
 	rxe_icrc_init();
 	rxe_udp_tx_init();
 	err = rxe_udp_rx_init();
 	if (err)
-		goto err_icrc;
-	err = rxe_lanes_init();
-	if (err)
-		goto err_rx;
+		goto err_crc;
 	err = rxe_listeners_init();
 	if (err)
-		goto err_lanes;
+		goto err_rx;
 	err = ib_register_client(&client);
 	if (err)
 		goto err_listeners;
@@ -188,12 +186,10 @@ err_client:
 	ib_unregister_client(&client);
 err_listeners:
 	rxe_listeners_exit();
-err_lanes:
-	rxe_lanes_exit();
 err_rx:
 	rxe_udp_rx_exit();
-err_icrc:
-	rxe_icrc_exit();
+err_crc:
+	rxe_crc_exit();
 	destroy_workqueue(rxe_paging_wq);
 err_bh_wq:
 	destroy_workqueue(rxe_bh_wq);
@@ -209,10 +205,9 @@ static void __exit rxe_exit(void)
 	unregister_netdevice_notifier(&netdev_notifier);
 	ib_unregister_client(&client);
 	rxe_listeners_exit();
-	rxe_lanes_exit();
 	rxe_udp_rx_exit();
 	rxe_buffers_exit();
-	rxe_icrc_exit();
+	rxe_crc_exit();
 	destroy_workqueue(rxe_paging_wq);
 	destroy_workqueue(rxe_bh_wq);
 	destroy_workqueue(rxe_wq);

@@ -12,8 +12,8 @@
  * Runs one side of a QP. The lock is held, with bottom halves off, for one or
  * two bounded runs at a time, and guards the side and all of this.
  *
- * Lock order: a task's mutex, one receive lane's mutex, its turn, a requester,
- * any one responder, and then an SRQ, keys, a CQ or the port's throttle_lock.
+ * Lock order: a task's mutex, a requester, any one responder, and then an SRQ,
+ * keys, a CQ or the port's throttle_lock.
  */
 struct rxe_task {
 	spinlock_t lock;	/* see above */
@@ -26,7 +26,9 @@ struct rxe_task {
 	 */
 	struct mutex order;
 	u32 turn;		/* of the latest thread that took to driving it */
+	u32 arrivals;		/* bursts from the wire; runs free */
 	bool driven;		/* a thread is sure to run it again */
+	bool in_thread;		/* rxe_task_drive() is making this run */
 	atomic64_t armed_for;	/* when the timer fires; 0: it is not set */
 	struct hrtimer timer;
 	struct work_struct soon;

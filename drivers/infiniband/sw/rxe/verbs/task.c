@@ -10,11 +10,11 @@
 /*
  * The runs that a caller makes before it leaves the rest to a worker, which
  * has to compete with programs that spin on their CQs. For a thread this is
- * some milliseconds of work. In a softirq, more would only pile packets up
- * behind it on a virtual netdev.
+ * some milliseconds of work. In a softirq it answers one piece of a READ: more
+ * would only pile packets up behind it on a virtual netdev.
  */
-#define THREAD_RUNS	160
-#define ATOMIC_RUNS	2
+#define THREAD_RUNS	640
+#define ATOMIC_RUNS	5
 
 static bool run(struct rxe_task *task)
 {
@@ -31,42 +31,40 @@ static bool run(struct rxe_task *task)
 struct drive {
 	u32 turn;
 	u32 runs;
-	bool busy;	/* it has sent on the wire, and has more to send */
-	struct rxe_lane *lane;	/* where its packets wait for another CPU */
+	u32 arrivals;	/* the task's, at the last run */
 };
+
+/* On a virtual netdev, a READ is answered piece by piece between our runs. */
+static bool responses_flow(const struct rxe_task *task, const struct drive *drive)
+{
+	return task->arrivals != drive->arrivals && task == &task->qp->requester &&
+	       task->qp->conn.req.fetches;
+}
 
 /* Makes one run. Returns true if the thread should make another. */
 static bool drive_once(struct rxe_task *task, struct drive *drive)
 {
-	bool was_busy = drive->busy;
 	bool again = false;
 
-	drive->busy = false;
 	rxe_task_lock(task);
-	if (!drive->runs)
+	if (!drive->runs) {
 		drive->turn = ++task->turn;
+		drive->arrivals = task->arrivals;
+	}
 	if (task->turn == drive->turn) {
 		task->tx.active = false;
+		task->in_thread = true;
 		again = run(task);
-		drive->busy = again && task->tx.active;
-		again |= task->tx.active || was_busy;
+		task->in_thread = false;
+		again |= task->tx.active || responses_flow(task, drive);
+		drive->arrivals = task->arrivals;
 		task->driven = again;
 		if (again && drive->runs == THREAD_RUNS) {
 			rxe_task_hand_over(task);
-			drive->busy = false;
 			again = false;
 		}
 	}
-	if (!drive->busy && !was_busy) {
-		rxe_task_unlock(task);
-		return again;
-	}
-
-	rxe_lane_open();
 	rxe_task_unlock(task);
-	drive->lane = rxe_lane_close() ?: drive->lane;
-	if (drive->lane)
-		rxe_lane_help(drive->lane, drive->busy);
 	return again;
 }
 
@@ -117,6 +115,7 @@ void rxe_task_follow_up(struct rxe_task *task)
 {
 	int runs = ATOMIC_RUNS;
 
+	task->arrivals++;
 	if (task->driven)
 		return;
 	while (run(task)) {
@@ -206,6 +205,9 @@ void rxe_env_wake_at(struct rxe_side *side, u64 when)
 	struct rxe_task *task = rxe_side_task(side);
 	u64 armed_for = atomic64_read(&task->armed_for);
 
+	/* The thread will look once more, and may find no need for a timer. */
+	if (task->in_thread && task->tx.active)
+		return;
 	/* If the timer clears it just now, a run follows, and asks again. */
 	if (armed_for && armed_for <= when)
 		return;
