@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 
 define HELP
-make bench       compare our driver with the distribution's, in a guest
+make bench       compare our driver with the distribution's, on the real CPU
                  (BENCH_ARGS= goes to scripts/bench/loopback)
 make bench-wire  the same between two devices over veth, and beside TCP
                  (BENCH_ARGS= goes to scripts/bench/wire)
 make bench-scale what many objects and long messages cost, and the longest softirq
+make check       a quick verdict: unit tests, the simulator and the verbs cases
 make test        run every test, in user space and in guests
                  (TEST_ARGS= goes to tests/run)
+make test-debian the same, with every guest on Debian's own kernel
 make test-debug  run the guest tests on a kernel with KASAN, lockdep, UBSAN and
                  kmemleak, which takes some 25 CPU-minutes to build, once
 make coverage    the driver's lines that "make test-debug" has run
@@ -40,9 +42,10 @@ make clean       remove build/
 
 module, install and uninstall are for the running kernel, unless given
   KDIR=DIR                 the kernel whose headers are in DIR
-  KERNEL=NAME              a guest kernel: 6.12, 6.1, 7.3 or debug (also for shell)
+  KERNEL=NAME              a guest kernel: native, 6.12, 6.1, 7.3 or debug (also
+                           for shell, bench and bench-wire)
 install and uninstall honour DESTDIR= and INSTALL_MOD_PATH=.
-bench, test, tools, deb, shell and lint install the packages they lack, and say so.
+bench, check, test, tools, deb, shell and lint install the packages they lack, and say so.
 endef
 
 # Recipes read these from the environment, so that a path stays one word.
@@ -50,12 +53,14 @@ export HELP KDIR KERNEL DESTDIR INSTALL_MOD_PATH
 MAKEFLAGS += --no-print-directory
 
 GUEST_KERNEL = "$${KERNEL:-6.12}"
+BENCH_KERNEL = "$${KERNEL:-native}"
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 SOAK_SECONDS ?= 3600
 FUZZ_SECONDS ?= 3600
 
 .PHONY: help module install uninstall tools install-tools shell test-programs \
-	test test-debug test-providers test-bisect test-stress test-nics coverage \
+	native-module bench-module check test test-debian \
+	test-debug test-providers test-bisect test-stress test-nics coverage \
 	soak fuzz test-kernels test-package deb bench bench-wire bench-scale lint \
 	compile_commands.json clean
 .NOTPARALLEL:
@@ -85,7 +90,7 @@ deb:
 	@scripts/build-deb
 
 shell:
-	@scripts/deps build guest $(if $(filter debug kcsan,$(KERNEL)),kernel)
+	@scripts/deps build guest $(if $(filter debug kcsan native uml,$(KERNEL)),kernel)
 	@KDIR= KERNEL=$(GUEST_KERNEL) scripts/build-module
 	@scripts/vm/run --kernel $(GUEST_KERNEL) --interactive -- \
 		sh -c 'rxe-up && rdma link; exec bash --norc'
@@ -97,9 +102,24 @@ test-programs: tools
 	done
 	@KDIR= KERNEL=6.12 scripts/build-module --consumer
 
-test: test-programs
+native-module:
+	@scripts/deps build guest kernel
+	@KDIR= KERNEL=native scripts/build-module
+
+test: test-programs native-module
+	@KDIR= KERNEL=native scripts/build-module --consumer
 	@KDIR= KERNEL=6.12 scripts/build-module
 	@KDIR= KERNEL=6.1 scripts/build-module
+	@tests/run --kernel native $(TEST_ARGS)
+
+check: native-module
+	@scripts/deps test
+	@$(MAKE) $(JOBS) -C tests/transport
+	@$(MAKE) $(JOBS) -C tests/verbs
+	@tests/run --kernel native unit simulator verbs:local verbs:veth
+
+test-debian: test-programs
+	@KDIR= KERNEL=6.12 scripts/build-module
 	@tests/run $(TEST_ARGS)
 
 test-debug: test-programs
@@ -150,15 +170,18 @@ test-package: deb
 	@scripts/deps build guest root bisect test-package
 	@tests/package/run $(TEST_ARGS)
 
-bench: tools
-	@scripts/deps build guest bench
+bench-module:
+	@scripts/deps build guest bench $(if $(filter-out native uml,$(KERNEL)),,kernel)
+	@KDIR= KERNEL=$(BENCH_KERNEL) scripts/build-module
 	@KDIR= KERNEL=6.12 scripts/build-module
-	@scripts/bench/loopback $(BENCH_ARGS)
 
-bench-wire:
-	@scripts/deps build guest bench
-	@KDIR= KERNEL=6.12 scripts/build-module
-	@scripts/bench/wire $(BENCH_ARGS)
+bench: tools bench-module
+	@scripts/bench/instructions --only local
+	@scripts/bench/loopback --kernel $(BENCH_KERNEL) $(BENCH_ARGS)
+
+bench-wire: bench-module
+	@scripts/bench/instructions --only wire
+	@scripts/bench/wire --kernel $(BENCH_KERNEL) $(BENCH_ARGS)
 
 bench-scale: test-programs
 	@KDIR= KERNEL=6.12 scripts/build-module

@@ -119,10 +119,16 @@ def _built_tree(objects: Path) -> Path:
     return cache.entry(f"kernels/tree-{key}", partial(kbuild.install, objects))
 
 
+def resolve(name: str) -> str:
+    """The name of the kernel that `name` stands for on this machine."""
+    if name != NATIVE:
+        return name
+    return DEFAULT if kvm_works() else UML
+
+
 def get(name: str) -> Kernel:
     """One of NAMES, a newer series or a path; fetched or built once."""
-    if name == NATIVE:
-        name = DEFAULT if kvm_works() else UML
+    name = resolve(name)
     if name == UML:
         return _installed(_uml(), name)
     if name in debian.SERIES or (re.fullmatch(r"\d+\.\d+", name)

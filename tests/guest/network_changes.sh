@@ -91,8 +91,8 @@ netdev_vanishes_under_traffic() {
 	ip -n c1 link delete veth1
 	wait_for not device_exists rxe1
 	wait_for saw_event IBV_EVENT_DEVICE_FATAL
-	# ib_core fails whichever verb comes next with EIO.
-	traffic_ends_with 'Flushed|retry counter exceeded|try_post|Input/output error'
+	# ib_core fails whichever verb comes next with EIO, and a leaving device takes no receive.
+	traffic_ends_with 'Flushed|retry counter exceeded|try_post|try_recv|Input/output error'
 }
 
 # move_house COMMAND...: container 1's netdevs move to a new namespace, which

@@ -7,7 +7,8 @@
 # nvdimm: 256
 # timeout: 1200
 
-MIN_PASSES=96
+# shellcheck source=/dev/null
+. tests/guest/lib/rdma-core.sh
 
 make_dax_device() {
 	compgen -G '/dev/dax*' && return
@@ -21,8 +22,7 @@ rdma_core_suite() {
 	fixture "$1"
 	make_dax_device >&2
 	mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
-	tests/programs/rdma-core-suite "$CLIENT_DEV" "$(gid_index "$CLIENT_DEV" "$CLIENT_ADDR")" \
-		"$MIN_PASSES" "${@:2}"
+	run_rdma_core_suite "${@:2}"
 }
 
 for link in local wire; do

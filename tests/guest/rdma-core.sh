@@ -4,13 +4,12 @@
 # rdma-core's own tests. Documentation/compatibility.md explains the skips.
 # timeout: 900
 
-# The distribution's driver passes this many.
-MIN_PASSES=96
+# shellcheck source=/dev/null
+. tests/guest/lib/rdma-core.sh
 
 rdma_core_suite() {
 	fixture "$1"
-	tests/programs/rdma-core-suite "$CLIENT_DEV" "$(gid_index "$CLIENT_DEV" "$CLIENT_ADDR")" \
-		"$MIN_PASSES" "${@:2}"
+	run_rdma_core_suite "${@:2}"
 }
 
 for link in local wire; do

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 #
 # Reliable Datagram Sockets over rds_rdma.
+# debian: only
 
 # shellcheck source=tests/guest/lib/storage.sh
 . "${BASH_SOURCE[0]%/*}/lib/storage.sh"

@@ -30,8 +30,7 @@ one_command_prints_perftests_table_and_saves_it() {
 		'all(abs(sum(e["samples"]) / 2 / e["mib_per_sec"] - 1) < 1e-9 for e in r["results"])' \
 		"r['machine']['kernel'] == '$(uname -r)'" \
 		'r["machine"]["device"]["netdev_mtu"] == 9000' \
-		'r["machine"]["device"]["gid"] == "10.0.0.1"' \
-		'"spectre_v2" in r["machine"]["mitigations"]'
+		'r["machine"]["device"]["gid"] == "10.0.0.1"'
 	expect "lines of CSV" "$(wc -l <"$TMP/a.csv")" -eq 24
 	grep -q '</svg>' "$TMP/a.svg"
 
@@ -181,9 +180,17 @@ debug_options_warn_and_block_a_comparison() {
 }
 
 # Every packet meets ten thousand rules, in softirq context.
+the_record_names_the_mitigations() {
+	[[ -e /sys/devices/system/cpu/vulnerabilities ]] || skip "this kernel has no mitigations"
+	fixture local
+	bench -n 2 --runs 2 --json "$TMP/a.json"
+	expect_record "$TMP/a.json" '"spectre_v2" in r["machine"]["mitigations"]'
+}
+
 a_planted_slowdown_tops_the_profile() {
 	local i
 
+	[[ -e /proc/sys/kernel/perf_event_paranoid ]] || skip "this kernel has no perf events"
 	scratch_fixture veth
 	{
 		echo 'table inet slow { chain rules {'
@@ -236,5 +243,6 @@ check debug_options_warn_and_block_a_comparison
 check two_ends_meet_over_the_netdev_and_so_does_tcp
 check the_server_follows_the_clients_address_family
 check lost_datagrams_are_not_counted
+check the_record_names_the_mitigations
 TEST_TIMEOUT=400 check a_planted_slowdown_tops_the_profile
 check it_runs_on_the_distributions_driver

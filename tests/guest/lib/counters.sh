@@ -11,6 +11,7 @@ note_counters() {
 	for file in "$IB"/*/ports/1/hw_counters/lifespan; do
 		echo 0 >"$file"
 	done
+	outwait_counter_cache
 	for file in "$IB"/*/ports/1/hw_counters/*; do
 		read -r value <"$file"
 		NOTED[$file]=$value
@@ -22,6 +23,7 @@ growth() {
 	local file value
 
 	grown=0
+	outwait_counter_cache
 	# shellcheck disable=SC2086,SC2231 # a glob
 	for file in "$IB"/$1/ports/1/hw_counters/"$2"; do
 		read -r value <"$file"

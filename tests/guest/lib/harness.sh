@@ -19,6 +19,10 @@
 #	# root: 13	that Debian is the root; the suite runs only when named
 #	# nvdimm: MB	the guest has persistent memory
 #	# append: ARGS	more for the kernel's command line, in a boot of its own
+#	# debian: GLOBS	"--kernel native" runs these tests on Debian's kernel too
+#	# debian: only	it runs the whole suite there, and not in User-Mode Linux
+#
+# It also runs a test there that skips with "this kernel has no ...".
 
 TEST_TIMEOUT=60
 SKIP_STATUS=77

@@ -102,7 +102,8 @@ TEST(huge_pages_carry_data)
 		huge_pool(pool);
 	}
 	if (!buf)
-		skip("no huge pages: raise vm.nr_hugepages, or run as root");
+		skip(access("/proc/sys/vm/nr_hugepages", F_OK) ? "this kernel has no huge pages" :
+		     "no huge pages: raise vm.nr_hugepages, or run as root");
 	p = pair_new(CONF());
 	p.b->buf = buf;
 	buf_register(buf, dev_b.pd, ACCESS_ALL);

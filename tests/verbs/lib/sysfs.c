@@ -38,10 +38,12 @@ __u64 dev_counter(const struct dev *dev, const char *name)
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/ports/1/hw_counters/lifespan", device);
-	/* Only root may turn the cache off. Others wait for it, which is 10 ms. */
-	if (!access(path, W_OK))
+	/* ib_core's cache lasts 10 ms. Root can shorten that, but not below a tick. */
+	if (!access(path, W_OK)) {
 		write_text(path, "0");
-	else
+		usleep(10000);
+	} else {
 		usleep(50000);
+	}
 	return read_number("%s/ports/1/hw_counters/%s", device, name);
 }

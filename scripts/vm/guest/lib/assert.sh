@@ -68,12 +68,13 @@ mark_kernel_log() {
 	echo "test mark $TMP" >/dev/kmsg
 }
 
-# kernel_logged PATTERN: a line since mark_kernel_log matches.
+# kernel_logged PATTERN: a line since mark_kernel_log matches. If the log has
+# wrapped, neither answer can be given, and the test fails.
 kernel_logged() {
 	local log line
 
 	log=$(dmesg --notime)
-	[[ $log == *"test mark $TMP"* ]] || return 1
+	[[ $log == *"test mark $TMP"* ]] || fail "the kernel log has wrapped since its mark"
 	while IFS= read -r line; do
 		# shellcheck disable=SC2053 # the right side is a pattern
 		[[ $line != $1 ]] || return 0

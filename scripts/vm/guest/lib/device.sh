@@ -5,11 +5,17 @@
 
 IB=/sys/class/infiniband
 
+# Even with a lifespan of 0, ib_core keeps what it has read until the next tick.
+outwait_counter_cache() {
+	pause 0.01
+}
+
 # counter DEVICE NAME
 counter() {
 	local dir=$IB/$1/ports/1/hw_counters value
 
 	echo 0 >"$dir/lifespan"
+	outwait_counter_cache
 	read -r value <"$dir/$2"
 	echo "$value"
 }
