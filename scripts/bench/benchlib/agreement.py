@@ -7,7 +7,7 @@ more than 10%, or if rxe-bench's rate of small messages is the lower.
 import argparse
 import json
 
-from . import DISTRO, OURS, options, perftest, schedule, table
+from . import DISTRO, OURS, guest, options, perftest, schedule, table
 from .perftest import MIB
 from .samples import ratio
 from .schedule import Job, Reading
@@ -43,7 +43,8 @@ def run() -> int:
             Job("send", f"perftest {STOCK} -N {flags}", perftest.bandwidths)]
         jobs[f"{BENCH} {size}"] = [
             Job("send", f"rxe_bench --runs 1 {flags}", read_record)]
-    results = schedule.measure(jobs, args.rounds, args.kernel, driver)
+    results = schedule.measure(jobs, args.rounds, guest.Machine.of(args),
+                               driver)
 
     rows = []
     agreed = True

@@ -34,6 +34,11 @@ class Goal:
                 verdict(self.must), verdict(self.aim)]
 
 
+def only_shown(goals: list[Goal]) -> list[Goal]:
+    """For a guest that cannot tell whether they are met."""
+    return [dataclasses.replace(goal, must=None, aim=None) for goal in goals]
+
+
 def show(goals: list[Goal]) -> None:
     table.show(["goal", "ratio", "", "must reach", "aim"],
                [goal.row() for goal in goals], "<><<<")

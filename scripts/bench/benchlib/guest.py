@@ -1,22 +1,58 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Running steps in a guest with the benchmark CPU."""
+"""Running steps in a guest."""
+import argparse
+import dataclasses
 import subprocess
 from collections.abc import Generator
 
 from . import ROOT, BenchError
 
 END = "#: end "
+UML = "uml"
 
 
-def launcher(kernel: str, driver: str, timeout: int) -> list[str]:
-    return [str(ROOT / "scripts/vm/run"), "--kernel", kernel, "--driver",
-            driver, "--cpu", "bench", "--timeout", str(timeout)]
+@dataclasses.dataclass(frozen=True)
+class Machine:
+    kernel: str
+    cpus: int
+    emulated: bool
+    counting: bool = False      # its clock counts instructions
+
+    @classmethod
+    def of(cls, args: argparse.Namespace, cpus: int = 2) -> "Machine":
+        """An emulated guest has two CPUs, unless the user says otherwise."""
+        native = subprocess.check_output(
+            [ROOT / "scripts/vm/kernel", "name", "native"], text=True).strip()
+        kernel = native if args.kernel == "native" else args.kernel
+        emulated = native == UML and kernel != UML
+        return cls(kernel, args.cpus or (2 if emulated else cpus), emulated)
+
+    @property
+    def is_uml(self) -> bool:
+        return self.kernel == UML
+
+    def launcher(self, driver: str, timeout: int) -> list[str]:
+        return [str(ROOT / "scripts/vm/run"), "--kernel", self.kernel,
+                *([] if self.is_uml else ["--cpu", "bench"]),
+                *(["--icount"] if self.counting else []),
+                "--cpus", str(self.cpus), "--driver", driver,
+                "--timeout", str(timeout)]
 
 
-def run_steps(steps: list[str], kernel: str, driver: str,
+def by_machine(args: argparse.Namespace, rows: list[str],
+               one_cpu: list[str]) -> dict[Machine, list[str]]:
+    """Large messages get one CPU; two programs that both poll need two."""
+    boots: dict[Machine, list[str]] = {}
+    machines = {cpus: Machine.of(args, cpus) for cpus in (1, 2)}
+    for row in rows:
+        boots.setdefault(machines[1 if row in one_cpu else 2], []).append(row)
+    return boots
+
+
+def run_steps(steps: list[str], machine: Machine, driver: str,
               timeout: int) -> Generator[list[str], None, None]:
     """Yield the output of each step (see guest/run-steps) as it ends."""
-    command = [*launcher(kernel, driver, timeout), "--",
+    command = [*machine.launcher(driver, timeout), "--",
                "scripts/bench/guest/run-steps", *steps]
     lines: list[str] = []
     done = 0

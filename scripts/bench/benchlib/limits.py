@@ -5,32 +5,45 @@ import shlex
 import subprocess
 
 from . import OUTPUT, ROOT, BenchError
+from .samples import Results
 from .schedule import Job, Reading
 
-SOURCE = ROOT / "scripts/bench/guest/limits.c"
+SOURCES = [ROOT / "scripts/bench/guest/limits.c",
+           ROOT / "drivers/infiniband/sw/rxe/link/crc_x86.S"]
 PROGRAM = OUTPUT / "limits"
+LIMIT = "limit"
 MEMCPY = "memcpy"
+CRC = "crc"
 VERBS_CALL = "verbs-call"
 
 
 def build() -> None:
-    if PROGRAM.exists() and PROGRAM.stat().st_mtime > SOURCE.stat().st_mtime:
-        return
     OUTPUT.mkdir(parents=True, exist_ok=True)
     compiler = shlex.split(os.environ.get("CC", "cc"))
-    if subprocess.call([*compiler, "-O2", "-Wall", "-Wextra", "-Werror", "-o",
-                        str(PROGRAM), str(SOURCE), "-libverbs"]):
-        raise BenchError(f"cannot build {SOURCE}: make bench installs the "
+    if subprocess.call([*compiler, "-O2", "-Wall", "-Wextra", "-Werror",
+                        "-Wa,--noexecstack", "-I", ROOT / "tests/transport",
+                        "-I", SOURCES[1].parent, "-o", PROGRAM, *SOURCES,
+                        "-libverbs"]):
+        raise BenchError(f"cannot build {SOURCES[0]}: make bench installs the "
                          "compiler and libibverbs-dev")
 
 
-def memcpy(sizes: list[int]) -> Job:
+def speed(what: str, sizes: list[int]) -> Job:
+    """Of MEMCPY or CRC."""
     def parse(lines: list[str]) -> list[Reading]:
         return [Reading(int(size), float(value), "MiB/s")
                 for size, value in map(str.split, lines)]
 
     words = " ".join(map(str, sizes))
-    return Job(MEMCPY, f"{PROGRAM.relative_to(ROOT)} memcpy {words}", parse)
+    return Job(what, f"{PROGRAM.relative_to(ROOT)} {what} {words}", parse)
+
+
+def wire_by_round(results: Results, size: int) -> dict[int, float]:
+    """The speed of two copies and two CRCs, one after the other."""
+    copies, sums = (results.by_round(what, LIMIT, size)
+                    for what in (MEMCPY, CRC))
+    return {n: 1 / (2 / copies[n] + 2 / sums[n])
+            for n in copies.keys() & sums.keys()}
 
 
 def verbs_call() -> Job:

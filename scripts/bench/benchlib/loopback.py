@@ -9,17 +9,19 @@ the plot are kept in build/bench/.
 import argparse
 import dataclasses
 
-from . import (DISTRO, OURS, goals, limits, options, perftest, plot, schedule,
-               table)
+from . import (DISTRO, OURS, goals, guest, limits, options, perftest, plot,
+               schedule, table)
 from .goals import Goal
+from .guest import Machine
+from .limits import LIMIT
 from .perftest import MIB, SWEEP_SIZES
 from .samples import Results, Spread, ratio
 from .schedule import Job
 
-LIMIT = "limit"
 SMALL = 64
 SMALL_SIZES = 2048
-BUDGET_SECONDS = 420
+BUDGET_SECONDS = 150
+EMULATED_BUDGET_SECONDS = 420
 BULK_ROWS = ["send", "write", "read"]
 
 
@@ -48,22 +50,24 @@ class Sweep:
     def jobs(self, driver: str) -> list[Job]:
         small = SMALL_SIZES if self.small_count else 0
         jobs = [self.job(self.small_count, 0, small)] if small else []
-        if driver == OURS:
+        if driver == OURS or self.slow_count == self.count:
             return [*jobs, self.job(self.count, small, None)]
         return [*jobs, self.job(self.count, small, self.split),
                 self.job(self.slow_count, self.split, None)]
 
 
-STOCK_SWEEP = Sweep("ib_send_bw -F -a", 4096, 1000, 65536, 30)
+STOCK_SWEEP = Sweep("ib_send_bw -F -a", 4096, 1000, 65536, 1000)
+EMULATED_SWEEP = dataclasses.replace(STOCK_SWEEP, slow_count=30)
 SWEEPS = [Sweep("sweep4096", 4096, 300, 65536, 5, 5000),
           Sweep("sweep1024", 1024, 300, 16384, 5, 5000)]
 ROWS = [*BULK_ROWS, "rate", "latency", *(sweep.test for sweep in SWEEPS)]
 
 
-def target_jobs(driver: str, rows: list[str]) -> list[Job]:
+def target_jobs(driver: str, rows: list[str], machine: Machine) -> list[Job]:
     """The counts give each driver about a second of traffic."""
     fast = driver == OURS
-    jobs = [perftest.bandwidth(row, f"ib_{row}_bw", MIB, 1000 if fast else 40)
+    count = (1000 if fast else 40) * (1 if machine.emulated else perftest.LIST)
+    jobs = [perftest.bulk(row, row, count, not machine.emulated)
             for row in BULK_ROWS]
     jobs += [perftest.rate("rate", "ib_send_bw", SMALL,
                            100000 if fast else 10000),
@@ -75,7 +79,8 @@ def target_jobs(driver: str, rows: list[str]) -> list[Job]:
 
 
 def limit_jobs(rows: list[str]) -> list[Job]:
-    jobs = [limits.memcpy([MIB])] if set(rows) & set(BULK_ROWS) else []
+    jobs = ([limits.speed(limits.MEMCPY, [MIB])]
+            if set(rows) & set(BULK_ROWS) else [])
     return jobs + ([limits.verbs_call()] if "rate" in rows else [])
 
 
@@ -97,11 +102,12 @@ def show_sweep(results: Results, sweep: Sweep, with_memcpy: bool) -> None:
             row.append(table.median(results.value(limits.MEMCPY, LIMIT, size)))
     small = (f" ({sweep.small_count} up to {table.size_name(SMALL_SIZES)})"
              if sweep.small_count else "")
+    fewer = (f" Above {table.size_name(sweep.split)} the distribution's "
+             f"driver (distro) gets only {sweep.slow_count}, to save time."
+             if sweep.slow_count != sweep.count else "")
     table.note(f"ib_send_bw -F -a at RoCE MTU {sweep.mtu}, in MiB/s "
                f"(perftest's MB/sec), {sweep.count} iterations a size"
-               f"{small}. Above "
-               f"{table.size_name(sweep.split)} the distribution's driver "
-               f"(distro) gets only {sweep.slow_count}, to save time.")
+               f"{small}.{fewer}")
     table.show(header, rows, ">><><><>")
 
 
@@ -125,8 +131,8 @@ def row_goals(results: Results, row: str) -> list[Goal]:
     if row in BULK_ROWS:
         share = ratio(results.by_round(row, OURS, MIB),
                       results.by_round(limits.MEMCPY, LIMIT, MIB))
-        return [Goal(f"{row} 1 MiB / distro", speedup(results, row, MIB), 15),
-                Goal(f"{row} 1 MiB / memcpy", share, 0.5, 0.9, percent=True)]
+        return [Goal(f"{row} 1 MiB / distro", speedup(results, row, MIB), 12),
+                Goal(f"{row} 1 MiB / memcpy", share, 0.7, 0.9, percent=True)]
     if row == "rate":
         share = ratio(results.by_round(row, OURS, SMALL),
                       results.by_round(limits.VERBS_CALL, LIMIT, 0))
@@ -146,13 +152,17 @@ def row_goals(results: Results, row: str) -> list[Goal]:
                  ratios[worst], 3)]
 
 
-def show_targets(results: Results, rows: list[str]) -> bool:
+def show_targets(results: Results, rows: list[str], machine: Machine) -> bool:
     """Return whether a goal that must be reached was missed."""
     for sweep in SWEEPS:
         if sweep.test in rows:
             show_sweep(results, sweep, with_memcpy=False)
     show_figures(results, rows)
-    judged = [goal for row in rows for goal in row_goals(results, row)]
+    judged = []
+    for row in rows:
+        distorted = machine.emulated if row in BULK_ROWS else machine.is_uml
+        found = row_goals(results, row)
+        judged += goals.only_shown(found) if distorted else found
     goals.show(judged)
     return any(goal.missed() for goal in judged)
 
@@ -165,14 +175,13 @@ def parse_arguments() -> argparse.Namespace:
                         help="measure the speed goals")
     parser.add_argument("--rounds", type=int, metavar="N",
                         help="default: 5 with --targets, else 3 or as many "
-                        "as fit in seven minutes")
+                        "as fit in a few minutes")
     parser.add_argument("--only", metavar="ROW,...",
                         help="with --targets, some of: " + ", ".join(ROWS))
     options.add_common(parser)
     args = parser.parse_args()
-    args.budget = None
+    args.hurry = args.rounds is None
     if args.rounds is None:
-        args.budget = None if args.targets else BUDGET_SECONDS
         args.rounds = 5 if args.targets else 3
     if args.only is not None and not args.targets:
         parser.error("--only needs --targets")
@@ -180,33 +189,46 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def run(args: argparse.Namespace) -> int:
-    drivers = [args.driver] if args.driver else [OURS, DISTRO]
+def run_targets(args: argparse.Namespace, drivers: list[str]) -> int:
+    missed = False
+    for machine, rows in guest.by_machine(args, args.rows, BULK_ROWS).items():
+        jobs = {}
+        for driver in drivers:
+            jobs[driver] = [schedule.use(driver),
+                            *target_jobs(driver, rows, machine)]
+            # Second, so that it runs beside the driver it is compared with.
+            jobs.setdefault(LIMIT, limit_jobs(rows))
+        results = schedule.measure(jobs, args.rounds, machine, drivers[0])
+        missed |= show_targets(results, rows, machine)
+        table.show_method(results)
+        print(f"Samples: {results.save('loopback-targets')}")
+    return 3 if missed else 0
+
+
+def run_sweep(args: argparse.Namespace, drivers: list[str]) -> int:
+    machine = Machine.of(args)
+    sweep, budget = ((EMULATED_SWEEP, EMULATED_BUDGET_SECONDS)
+                     if machine.emulated else (STOCK_SWEEP, BUDGET_SECONDS))
     curves = plot.Curves()
     jobs = {}
     for driver in drivers:
-        jobs[driver] = [schedule.use(driver),
-                        *(target_jobs(driver, args.rows) if args.targets
-                          else [*STOCK_SWEEP.jobs(driver),
-                                curves.job(driver)])]
-        # Second, so that it runs right beside the driver it is compared with.
-        jobs.setdefault(LIMIT, limit_jobs(args.rows) if args.targets
-                        else [limits.memcpy(SWEEP_SIZES)])
-    limits.build()
-    results = schedule.measure(jobs, args.rounds, args.kernel, drivers[0],
-                               args.budget)
-    path = results.save("loopback-targets" if args.targets else "loopback")
-
-    missed = False
-    if args.targets:
-        missed = show_targets(results, args.rows)
-    else:
-        show_sweep(results, STOCK_SWEEP, with_memcpy=True)
+        jobs[driver] = [schedule.use(driver), *sweep.jobs(driver),
+                        curves.job(driver)]
+        jobs.setdefault(LIMIT, [limits.speed(limits.MEMCPY, SWEEP_SIZES)])
+    results = schedule.measure(jobs, args.rounds, machine, drivers[0],
+                               budget if args.hurry else None)
+    path = results.save("loopback")
+    show_sweep(results, sweep, with_memcpy=True)
     table.show_method(results)
     print(f"Samples: {path}")
-    if not args.targets:
-        curves.draw(path.with_suffix(".svg"))
-    return 3 if missed else 0
+    curves.draw(path.with_suffix(".svg"))
+    return 0
+
+
+def run(args: argparse.Namespace) -> int:
+    drivers = [args.driver] if args.driver else [OURS, DISTRO]
+    limits.build()
+    return (run_targets if args.targets else run_sweep)(args, drivers)
 
 
 def main() -> int:

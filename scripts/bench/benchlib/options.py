@@ -7,10 +7,18 @@ from collections.abc import Callable
 from . import DISTRO, OURS, BenchError
 
 
+def add_guest(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--kernel", default="native",
+                        help="default: native, which runs on the real CPU; "
+                        "without KVM, Debian's (such as 6.12) are emulated")
+    parser.add_argument("--cpus", type=int, choices=range(1, 65), metavar="N",
+                        help="the guest's")
+
+
 def add_common(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--driver", choices=[OURS, DISTRO],
                         help="measure this driver alone")
-    parser.add_argument("--kernel", default="6.12", help="default: 6.12")
+    add_guest(parser)
 
 
 def check_common(parser: argparse.ArgumentParser, args: argparse.Namespace,

@@ -10,6 +10,7 @@ from .schedule import Job, Reading
 PATHS = {
     "jumbo": "a veth pair, Ethernet MTU 9000 and so RoCE MTU 4096",
     "small": "the same at Ethernet MTU 1500, RoCE MTU 1024",
+    "macvlan": "two macvlans in bridge mode, at Ethernet MTU 1500",
     "gro": "jumbo, with segmentation offload off and GRO on",
     "plain": "jumbo, with all offloads off",
     "loss0": "jumbo, single packets through a bridge with netem on its ports",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .schedule import Job, Reading
 
 MIB = 1 << 20
+LIST = 16
 SWEEP_SIZES = [1 << shift for shift in range(1, 24)]
 ROW = re.compile(r"\s*(\d+)\s+(\d+)((?:\s+-?(?:\d+\.\d+|inf|nan))+)\s*$")
 
@@ -43,6 +44,15 @@ def typical_latencies(lines: list[str]) -> list[Reading]:
 
 def bandwidth(test: str, program: str, size: int, count: int) -> Job:
     return Job(test, f"perftest {program} -F -s {size} -n {count}", bandwidths)
+
+
+def bulk(test: str, verb: str, count: int, in_lists: bool) -> Job:
+    """Messages of 1 MiB. Lists share a system call, and need whole counts."""
+    if not in_lists:
+        return bandwidth(test, f"ib_{verb}_bw", MIB, count)
+    # A server that gets no CPU must have posted all its receives.
+    receives = f" -r {count}" if verb == "send" else ""
+    return bandwidth(test, f"ib_{verb}_bw -N -l {LIST}{receives}", MIB, count)
 
 
 def rate(test: str, program: str, size: int, count: int) -> Job:

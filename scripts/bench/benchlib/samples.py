@@ -50,6 +50,9 @@ class Results:
     rounds: int
     kernel: str = ""
     emulated: bool = True
+    accelerator: str = ""       # uml, kvm or tcg
+    cpus: int = 0
+    cpu_model: str = ""
     samples: list[Sample] = dataclasses.field(default_factory=list)
     discarded: int = 0
     failures: list[Failure] = dataclasses.field(default_factory=list)

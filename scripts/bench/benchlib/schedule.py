@@ -76,16 +76,18 @@ def record(results: Results, number: int, contestant: str, job: Job,
             results.discarded += 1
 
 
-def boot(results: Results, plan: Plan, done: Plan, kernel: str,
+def boot(results: Results, plan: Plan, done: Plan, machine: guest.Machine,
          driver: str) -> None:
     """Run the plan in one guest, adding each job to `done` as it ends."""
-    steps = ["uname -r", "accelerator", *(job.step for _, _, job in plan)]
+    steps = ["uname -r", "machine", *(job.step for _, _, job in plan)]
     start = time.monotonic()
-    outputs = guest.run_steps(steps, kernel, driver,
+    outputs = guest.run_steps(steps, machine, driver,
                               timeout=120 + ROUND_TIMEOUT * results.rounds)
     with contextlib.closing(outputs):
         results.kernel = next(outputs)[-1]
-        results.emulated = next(outputs)[-1] != "kvm"
+        results.accelerator, cpus, results.cpu_model = next(outputs)[-3:]
+        results.cpus = int(cpus)
+        results.emulated = results.accelerator == "tcg"
         for number, contestant, job in plan:
             if job.parse:
                 minutes, seconds = divmod(int(time.monotonic() - start), 60)
@@ -105,8 +107,9 @@ def boot(results: Results, plan: Plan, done: Plan, kernel: str,
             pass
 
 
-def measure(jobs: dict[str, list[Job]], rounds: int, kernel: str, driver: str,
-            budget: int | None = None, fallible: str | None = None) -> Results:
+def measure(jobs: dict[str, list[Job]], rounds: int, machine: guest.Machine,
+            driver: str, budget: int | None = None,
+            fallible: str | None = None) -> Results:
     """Run each contestant's jobs once a round, showing progress on stderr.
 
     A round that would end after `budget` seconds is not started. If the guest
@@ -122,7 +125,7 @@ def measure(jobs: dict[str, list[Job]], rounds: int, kernel: str, driver: str,
     results = Results(rounds)
     done: Plan = []
     try:
-        boot(results, plan, done, kernel, driver)
+        boot(results, plan, done, machine, driver)
     except BenchError as error:
         loaded = [name for _, name, job in done if job.test == LOADING]
         if fallible is None or not loaded:
@@ -140,5 +143,5 @@ def measure(jobs: dict[str, list[Job]], rounds: int, kernel: str, driver: str,
         rest = [(n, name, job) for n, name, job in plan
                 if n > number and name != fallible]
         if rest:
-            boot(results, rest, [], kernel, driver)
+            boot(results, rest, [], machine, driver)
     return results

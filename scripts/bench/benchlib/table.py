@@ -4,6 +4,14 @@ import textwrap
 
 from .samples import Results, Spread
 
+WHERE = {
+    "kvm": "on the real CPU ({}), under KVM.",
+    "uml": "on the real CPU ({}), in User-Mode Linux. A system call costs "
+           "some 10 us there, which hides what small messages cost.",
+    "tcg": "emulated (QEMU TCG): read the ratios, as a real CPU is many times "
+           "faster.",
+}
+
 
 def number(value: float) -> str:
     """At least three significant digits, and no exponent."""
@@ -45,13 +53,12 @@ def note(text: str) -> None:
 
 
 def show_method(results: Results) -> None:
-    text = (f"Linux {results.kernel}. Each figure is the median (lowest to "
-            f"highest) of {results.rounds} interleaved "
-            f"round{'s' * (results.rounds > 1)} in one boot; ratios are taken "
-            "within each round.")
-    if results.emulated:
-        text += (" The guest is emulated (QEMU TCG): read the ratios, as a "
-                 "real CPU is many times faster.")
+    text = (f"Linux {results.kernel} with {results.cpus} "
+            f"CPU{'s' * (results.cpus > 1)}, "
+            + WHERE[results.accelerator].format(results.cpu_model)
+            + " Each figure is the median (lowest to highest) of "
+            f"{results.rounds} interleaved round{'s' * (results.rounds > 1)} "
+            "in one boot; ratios are taken within each round.")
     if results.discarded:
         text += (f" Readings left out because perftest could not calibrate "
                  f"its clock: {results.discarded}.")

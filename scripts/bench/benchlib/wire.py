@@ -1,21 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Two devices over veth: our driver beside the distribution's, and TCP.
+"""Two devices over veth: our driver beside the distribution's.
 
-Stock perftest and iperf3 take turns in one boot. Unless --only leaves it out,
-the engine then runs in user space on this machine's own CPU. The exit status
-is 3 if a goal that must be reached is missed, and 1 if our driver failed. The
-samples are kept in build/bench/.
+Stock perftest runs on each in turn, and so does iperf3, except in User-Mode
+Linux, which is unfair to TCP. Unless --only leaves it out, the engine then runs
+in user space. The exit status is 3 if a goal that must be reached is missed,
+and 1 if our driver failed. The samples are kept in build/bench/.
 """
 import argparse
 import dataclasses
 import subprocess
 
-from . import (DISTRO, OURS, ROOT, BenchError, goals, options, paths, perftest,
-               schedule, table)
+from . import (DISTRO, OURS, ROOT, BenchError, goals, guest, limits, options,
+               paths, perftest, schedule, table)
 from .goals import Goal
+from .guest import Machine
+from .limits import LIMIT
 from .paths import BOTTLENECK, SLOWEST, TOTAL
 from .perftest import MIB
-from .samples import Results, Spread, ratio
+from .samples import Results, Spread, ratio, spread
 from .schedule import Job
 
 TCP = "tcp"
@@ -27,7 +29,7 @@ ENGINE = ROOT / "build/tests/transport"
 
 @dataclasses.dataclass(frozen=True)
 class Bulk:
-    """Messages of 1 MiB. The counts make about 0.7 s of traffic."""
+    """Messages of 1 MiB. The counts make about 0.7 s of emulated traffic."""
     verb: str
     path: str
     count: int
@@ -37,18 +39,23 @@ class Bulk:
 
 
 VERBS = ["send", "write", "read"]
+# A real CPU gets this many times the messages.
+SCALE = {OURS: 2 * perftest.LIST, DISTRO: perftest.LIST}
 BULK = {
-    **{verb: Bulk(verb, "jumbo", 160, 50, 2.5) for verb in VERBS},
-    **{f"{verb}1500": Bulk(verb, "small", 120, 12, 10) for verb in VERBS},
-    "gro": Bulk("write", "gro", 90, 45, 1.5, 3),
+    **{verb: Bulk(verb, "jumbo", 160, 50, 4) for verb in VERBS},
+    **{f"{verb}1500": Bulk(verb, "small", 120, 12, 8) for verb in VERBS},
+    **{f"{verb}-macvlan": Bulk(verb, "macvlan", 120, 12, 8) for verb in VERBS},
+    **{"gro" if verb == "write" else f"{verb}-gro":
+       Bulk(verb, "gro", 90, 45, 2.5) for verb in VERBS},
     "plain": Bulk("write", "plain", 60, 45, 1, 2),
     "loss0": Bulk("write", "loss0", 50),
     "loss1": Bulk("write", "loss1", 45, must=0.7, aim=0.95),
     "loss5": Bulk("write", "loss5", 25, must=0.3, aim=0.6),
 }
 LOSSY = ["loss1", "loss5"]
-ROWS = [*VERBS, *(f"{verb}1500" for verb in VERBS), "rate", "latency", "gro",
-        "plain", *LOSSY, "bottleneck", "qps", "engine"]
+STREAMS = [row for row in BULK if not row.startswith("loss")]
+SMALL_ROWS = ["rate", "latency"]
+ROWS = [*STREAMS, *LOSSY, *SMALL_ROWS, "bottleneck", "qps", "engine"]
 
 
 def bulk_tests(rows: list[str]) -> dict[str, Bulk]:
@@ -56,10 +63,11 @@ def bulk_tests(rows: list[str]) -> dict[str, Bulk]:
     return {test: bulk for test, bulk in BULK.items() if test in needed}
 
 
-def driver_jobs(driver: str, rows: list[str]) -> list[Job]:
+def driver_jobs(driver: str, rows: list[str], machine: Machine) -> list[Job]:
     fast = driver == OURS
-    jobs = [paths.over(bulk.path, perftest.bandwidth(
-                test, f"ib_{bulk.verb}_bw", MIB, count))
+    scale = 1 if machine.emulated else SCALE[driver]
+    jobs = [paths.over(bulk.path, perftest.bulk(test, bulk.verb, count * scale,
+                                                not machine.emulated))
             for test, bulk in bulk_tests(rows).items()
             if (count := bulk.count if fast else bulk.distro_count)]
     small = [perftest.rate("rate", "ib_send_bw", SMALL,
@@ -74,7 +82,7 @@ def driver_jobs(driver: str, rows: list[str]) -> list[Job]:
     if fast and "qps" in rows:
         jobs += [paths.over("jumbo", perftest.bandwidth(
                      test, f"ib_write_bw -N -q {qps}", MANY_SIZE,
-                     MANY_COUNT * MANY_QPS // qps))
+                     MANY_COUNT * scale * MANY_QPS // qps))
                  for test, qps in (("one-qp", 1), ("qps", MANY_QPS))]
     return [Job(schedule.LOADING, f"load {driver}"), *jobs] if jobs else []
 
@@ -87,7 +95,7 @@ def tcp_jobs(rows: list[str]) -> list[Job]:
     return jobs
 
 
-def show_figures(results: Results, rows: list[str]) -> None:
+def show_figures(results: Results, rows: list[str], with_tcp: bool) -> None:
     figures = [(f"{test}: ib_{bulk.verb}_bw, 1 MiB", test, bulk.path, MIB)
                for test, bulk in bulk_tests(rows).items()]
     figures += [
@@ -97,17 +105,21 @@ def show_figures(results: Results, rows: list[str]) -> None:
         ("bottleneck: the slowest", "bottleneck", "bottleneck", SLOWEST),
         (f"qps: 1 QP, {table.size_name(MANY_SIZE)}", "one-qp", "", MANY_SIZE),
         (f"qps: {MANY_QPS:,} QPs", "qps", "", MANY_SIZE)]
+    header = ["", OURS, "", DISTRO, "", *([TCP, ""] if with_tcp else [])]
     lines = []
     for name, test, path, size in figures:
         values = [results.value(test, OURS, size),
                   results.value(test, DISTRO, size),
                   results.value(path, TCP, size)]
         if any(values):
-            lines.append([name, *(cell for value in values
-                                  for cell in table.cells(value))])
-    table.note("In MiB/s of payload, unless stated. --help describes the "
-               "paths.")
-    table.show(["", OURS, "", DISTRO, "", TCP, ""], lines, "<><><><")
+            cells = [cell for value in values for cell in table.cells(value)]
+            lines.append([name, *cells][:len(header)])
+    text = "In MiB/s of payload, unless stated. --help describes the paths."
+    if limit := spread(limits.wire_by_round(results, MIB).values()):
+        text += (" The limit, two copies and two CRCs, is "
+                 + " ".join(table.cells(limit)).strip() + ".")
+    table.note(text)
+    table.show(header, lines, "<><><><")
 
 
 def row_goals(results: Results, row: str) -> list[Goal]:
@@ -139,28 +151,42 @@ def row_goals(results: Results, row: str) -> list[Goal]:
                      bulk.aim, percent=True)]
     judged = [Goal(f"{row} / distro", against(row, DISTRO), bulk.must,
                    bulk.aim)]
-    if bulk.aim is None:
-        judged.append(Goal(f"{row} / TCP", against(bulk.path, TCP), aim=1))
+    if of_limit := ratio(results.by_round(row, OURS, MIB),
+                         limits.wire_by_round(results, MIB)):
+        judged.append(Goal(f"{row} / limit", of_limit, aim=0.7, percent=True))
+    if bulk.aim is None and (of_tcp := against(bulk.path, TCP)):
+        judged.append(Goal(f"{row} / TCP", of_tcp, aim=1))
     if row == "gro":
         judged.append(Goal("gro: packets / skbs received",
                            results.value("merging", OURS, 0), 2))
     return judged
 
 
-def compare(args: argparse.Namespace, rows: list[str]) -> int:
+def compare(args: argparse.Namespace, rows: list[str],
+            machine: Machine) -> int:
     drivers = [args.driver] if args.driver else [OURS, DISTRO]
-    jobs = {driver: driver_jobs(driver, rows) for driver in drivers}
-    if not args.driver:
-        # Ours is in the middle, beside both that it is compared with.
-        jobs = {TCP: tcp_jobs(rows), **jobs}
+    jobs = {driver: driver_jobs(driver, rows, machine) for driver in drivers}
     if not any(jobs.values()):
-        raise BenchError("the distribution's driver runs in none of the rows")
-    results = schedule.measure(jobs, args.rounds, args.kernel, drivers[0],
+        return 0
+    with_tcp = not args.driver and not machine.is_uml
+    # Ours is in the middle, beside those that it is compared with.
+    if not machine.emulated and set(rows) & set(STREAMS):
+        limits.build()
+        jobs = {LIMIT: [limits.speed(what, [MIB])
+                        for what in (limits.MEMCPY, limits.CRC)], **jobs}
+    if with_tcp:
+        jobs = {TCP: tcp_jobs(rows), **jobs}
+    results = schedule.measure(jobs, args.rounds, machine, drivers[0],
                                fallible=DISTRO)
     path = results.save("wire")
 
-    show_figures(results, rows)
-    judged = [goal for row in rows for goal in row_goals(results, row)]
+    show_figures(results, rows, with_tcp)
+    judged = []
+    for row in rows:
+        distorted = (machine.is_uml and row in SMALL_ROWS
+                     or machine.emulated and row in STREAMS)
+        found = row_goals(results, row)
+        judged += goals.only_shown(found) if distorted else found
     goals.show(judged)
     table.show_method(results)
     print(f"Samples: {path}")
@@ -170,7 +196,7 @@ def compare(args: argparse.Namespace, rows: list[str]) -> int:
 
 
 def run_engine() -> None:
-    print("\nThe engine in user space, not emulated:", flush=True)
+    print("\nThe engine in user space, on the real CPU:", flush=True)
     for command in (["make", "-s", "-C", "tests/transport", f"O={ENGINE}"],
                     [str(ENGINE / "engine-bench")]):
         if status := subprocess.call(command, cwd=ROOT):
@@ -192,10 +218,14 @@ def run() -> int:
     options.check_common(parser, args, ROWS)
 
     rows = [row for row in args.rows if row != "engine"]
-    status = compare(args, rows) if rows else 0
+    if args.driver == DISTRO and rows and not {*STREAMS, *SMALL_ROWS} & {*rows}:
+        raise BenchError("the distribution's driver runs in none of the rows")
+    boots = guest.by_machine(args, rows, [*STREAMS, *LOSSY])
+    statuses = [compare(args, some, machine)
+                for machine, some in boots.items()]
     if "engine" in args.rows:
         run_engine()
-    return status
+    return min(filter(None, statuses), default=0)
 
 
 def main() -> int:

@@ -3,6 +3,7 @@
  * What no driver can beat on this machine.
  *
  *	limits memcpy SIZE...	prints "SIZE MiB/s" for each size
+ *	limits crc SIZE...	likewise, for the CRC-32 of blocks of 16 bytes
  *	limits verbs-call	prints system calls a second
  */
 #include <err.h>
@@ -11,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include "userspace.h"
+#include "crc_x86.h"
 
 #define PAGE		4096
 #define MIB		(1UL << 20)
@@ -34,8 +37,22 @@ static void *filled_buffer(size_t size, int byte)
 	return memset(buffer, byte, size);
 }
 
-/* Like perftest, copy between the same two page-aligned buffers each time. */
-static double copy_rate(size_t size)
+static struct rxe_crc_keys keys;
+static rxe_crc_fn *fastest_sum;
+
+static void choose_sum(void)
+{
+	if (!__builtin_cpu_supports("avx") || !__builtin_cpu_supports("pclmul"))
+		errx(1, "this CPU has no carry-less multiplication");
+	rxe_crc_derive_keys(&keys);
+	fastest_sum = rxe_crc_sum_avx;
+	if (__builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx2"))
+		fastest_sum = __builtin_cpu_supports("avx512dq") ? rxe_crc_sum_avx512 :
+								   rxe_crc_sum_avx2;
+}
+
+/* Like perftest, use the same two page-aligned buffers each time. */
+static double rate(size_t size)
 {
 	void *from = filled_buffer(size, 1), *to = filled_buffer(size, 2);
 	size_t batch = size < MIB ? MIB / size : 1, copies = 0;
@@ -47,7 +64,10 @@ static double copy_rate(size_t size)
 	start = now();
 	do {
 		for (size_t i = 0; i < batch; i++) {
-			memcpy(to, from, size);
+			if (fastest_sum)
+				fastest_sum(0, NULL, from, size, &keys);
+			else
+				memcpy(to, from, size);
 			/* Keep the compiler from dropping a copy. */
 			asm volatile("" : : "r"(to), "r"(from) : "memory");
 		}
@@ -100,16 +120,18 @@ int main(int argc, char **argv)
 		printf("%.0f\n", verbs_call_rate());
 		return 0;
 	}
-	if (argc < 3 || strcmp(argv[1], "memcpy"))
-		errx(2, "usage: limits memcpy SIZE... | limits verbs-call");
+	if (argc >= 3 && !strcmp(argv[1], "crc"))
+		choose_sum();
+	else if (argc < 3 || strcmp(argv[1], "memcpy"))
+		errx(2, "usage: limits memcpy|crc SIZE... | limits verbs-call");
 
 	for (int i = 2; i < argc; i++) {
 		char *end;
 		long size = strtol(argv[i], &end, 10);
 
-		if (*end || size <= 0)
+		if (*end || size < (fastest_sum ? RXE_CRC_MIN_BYTES : 1))
 			errx(2, "'%s' is not a size in bytes", argv[i]);
-		printf("%ld %f\n", size, copy_rate(size));
+		printf("%ld %f\n", size, rate(size));
 	}
 	return 0;
 }

@@ -14,7 +14,7 @@ done
 
 NO_SEGMENTATION='tso off tx-udp-segmentation off'
 declare -A SUBNET=([jumbo]=10.1.0 [small]=10.2.0 [gro]=10.3.0 [plain]=10.4.0
-	[bridged]=10.5.0)
+	[bridged]=10.5.0 [macvlan]=10.6.0)
 # veth uses GRO only on what comes from a peer without TSO.
 declare -A OFFLOADS=(
 	[gro]="$NO_SEGMENTATION gro on"
@@ -25,7 +25,7 @@ declare -A OFFLOADS=(
 build_link() {
 	local mtu=9000 n setting words
 
-	[[ $LINK != small ]] || mtu=1500
+	[[ $LINK != small && $LINK != macvlan ]] || mtu=1500
 	# Each address is local, and the stack must still take it from the wire.
 	for setting in {all,default}/{accept_local=1,rp_filter=0,arp_ignore=1}; do
 		echo "${setting#*=}" >"/proc/sys/net/ipv4/conf/${setting%=*}"
@@ -36,6 +36,11 @@ build_link() {
 			for n in 1 2; do
 				echo "link add port$n mtu $mtu master switch up" \
 					"type veth peer name $LINK$n mtu $mtu"
+			done
+		elif [[ $LINK == macvlan ]]; then
+			echo "link add lower mtu $mtu up type dummy"
+			for n in 1 2; do
+				echo "link add $LINK$n link lower type macvlan mode bridge"
 			done
 		else
 			echo "link add ${LINK}1 mtu $mtu type veth peer name ${LINK}2 mtu $mtu"
@@ -60,7 +65,7 @@ choose_path() {
 	local forth='' back='netem loss 0% limit 10000'
 
 	case $1 in
-	jumbo | small | gro | plain) LINK=$1 ;;
+	jumbo | small | macvlan | gro | plain) LINK=$1 ;;
 	loss[0-9]) LINK=bridged back="netem loss ${1#loss}% limit 10000" forth=$back ;;
 	bottleneck) LINK=bridged forth='tbf rate 40mbit burst 16k latency 50ms' ;;
 	*) echo "no path is named '$1'" >&2; return 1 ;;

@@ -10,6 +10,9 @@ PERFTEST_PORT=18515
 STEP_SECONDS=30
 SERVER_OPTIONS=()
 CLIENT_OPTIONS=()
+# On one CPU, a server that only polls would take half of it.
+SERVER_POLICY=--other
+(($(nproc) > 1)) || SERVER_POLICY=--idle
 
 # limited COMMAND...: gives up even on a command that cannot be killed, and
 # kills what it leaves running.
@@ -51,9 +54,21 @@ use() {
 	rxe-use "$@" && rxe-up
 }
 
-# Prints "kvm" if the guest runs on the real CPU.
-accelerator() {
-	if [[ $(</proc/cpuinfo) == *"QEMU TCG"* ]]; then echo tcg; else echo kvm; fi
+# Prints what runs the guest (uml, kvm or tcg), its CPUs and their model.
+machine() {
+	local info
+
+	info=$(</proc/cpuinfo)
+	if [[ $(uname -r) == *-uml ]]; then
+		echo uml
+	elif [[ $info == *"QEMU TCG"* ]]; then
+		echo tcg
+	else
+		echo kvm
+	fi
+	nproc
+	info=${info#*model name*: }
+	echo "${info%%$'\n'*}"
 }
 
 wait_for_server() {
@@ -70,7 +85,7 @@ perftest_until() {
 
 	shift
 	log=$(mktemp)
-	"$@" "${SERVER_OPTIONS[@]}" >"$log" 2>&1 &
+	chrt "$SERVER_POLICY" 0 "$@" "${SERVER_OPTIONS[@]}" >"$log" 2>&1 &
 	server=$!
 	if ! wait_for_server "$server"; then
 		cat "$log"
