@@ -3,6 +3,7 @@
 #
 # A device is taken away at a random moment. "rxe_test.rounds" says how often.
 # timeout: 20000
+# debian: *
 
 # shellcheck source=/dev/null
 . tests/guest/lib/removal.sh

@@ -193,16 +193,17 @@ a_planted_slowdown_tops_the_profile() {
 	[[ -e /proc/sys/kernel/perf_event_paranoid ]] || skip "this kernel has no perf events"
 	scratch_fixture veth
 	{
-		echo 'table inet slow { chain rules {'
+		echo 'table ip slow { chain rules {'
 		for i in {1..100}; do echo "ip saddr 192.0.2.$i drop"; done
 		echo '}; chain input { type filter hook input priority 0'
 		for i in {1..100}; do echo 'udp dport 4791 jump rules'; done
 		echo '}; }'
 	} | nft -f -
 	start_server
-	"$BENCH" write -d "$CLIENT_DEV" -s 64 -Q 1 --runs 3 --profile --json "$TMP/a.json" \
+	# Enough messages to outweigh what each run costs to set up, even on a busy host.
+	"$BENCH" write -d "$CLIENT_DEV" -s 64 -Q 1 -n 300 --runs 2 --profile --json "$TMP/a.json" \
 		127.0.0.1 >"$TMP/out" || true
-	nft delete table inet slow
+	nft delete table ip slow
 	said=$(<"$TMP/out")
 	echo "$said"
 	expect_said "Profile:*Profiling slowed"

@@ -4,6 +4,7 @@
 #
 # Things vanish under traffic. The harness and the launcher watch the kernel
 # log; the tests check that nothing blocks or stays behind.
+# debian: module_unloads_under_traffic
 
 # Returns once data flows. $1 is the link, $2 the operation.
 start_traffic() {

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # An ICRC goes unchecked only if this kernel made it, and nothing under it changed.
-# debian: *
+# debian: untouched_packets_*/-6 changed_*/payload
 
 # shellcheck source=/dev/null
 . tests/guest/lib/containers.sh

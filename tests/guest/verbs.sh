@@ -3,6 +3,7 @@
 #
 # The libibverbs suite of tests/verbs/, on every way that a burst can travel.
 # timeout: 1200
+# debian: local veth
 
 verbs_test() {
 	local options=()

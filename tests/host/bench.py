@@ -6,7 +6,8 @@ import sys
 from testlib import ROOT, equal, main, test
 
 sys.path.insert(0, str(ROOT / "scripts/bench"))
-from benchlib import BenchError, loopback, perftest, schedule  # noqa: E402
+from benchlib import (BenchError, limits, loopback, perftest,  # noqa: E402
+                      schedule, uml_profile)
 from benchlib.samples import Results, Sample, Spread, ratio  # noqa: E402
 
 BANDWIDTH = """\
@@ -81,6 +82,27 @@ def one_slow_size_misses_the_sweep_goal():
                 results.samples.append(
                     Sample("sweep1024", name, 1, size, value, "MiB/s", 5))
         equal(loopback.row_goals(results, "sweep1024")[0].missed(), missed)
+
+
+@test
+def the_wires_limit_is_two_copies_and_two_crcs():
+    results = Results(rounds=2, samples=[
+        Sample("memcpy", "limit", 1, 8, 40, "MiB/s", None),
+        Sample("crc", "limit", 1, 8, 10, "MiB/s", None),
+        Sample("memcpy", "limit", 2, 8, 40, "MiB/s", None)])
+    equal(limits.wire_by_round(results, 8), {1: 4})
+
+
+@test
+def a_sample_goes_to_the_function_that_holds_its_address():
+    symbols = uml_profile.Symbols(["64800000 t pack\t[rdma_rxe]",
+                                   "60001000 T memcpy", "60001100 T memset"])
+    for address, where in ((0x600010ff, ("[kernel]", "memcpy")),
+                           (0x64800000, ("[rdma_rxe]", "pack"))):
+        equal(symbols.function(address), where)
+    for address, where in ((0x400000, "[programs]"), (0x7f << 40, "[programs]"),
+                           (0xffffffff81000000, "[host kernel]")):
+        equal(symbols.function(address)[0], where)
 
 
 main()

@@ -12,7 +12,7 @@ import types
 import uuid
 from pathlib import Path
 
-from testlib import ROOT, equal, main, test
+from testlib import ROOT, Skip, equal, main, test
 
 SPLAT, TIMEOUT, NO_RUN = 123, 124, 125
 # On the kernel's command line, and so on QEMU's: tells our guests from others.
@@ -64,12 +64,12 @@ def wait_for(condition, seconds):
 
 
 @functools.cache
-def ordinary_boot():
+def ordinary_boot(kernel):
     with tempfile.TemporaryDirectory(suffix=" a,b") as share, \
             tempfile.TemporaryDirectory() as private:
         Path(private, "file").write_text("original")
-        result = launch("--timeout", "200", "--share", share, "--", "sh", "-c",
-                        SCRIPT, "sh", share, private, *AWKWARD,
+        result = launch(kernel, "--timeout", "200", "--share", share, "--",
+                        "sh", "-c", SCRIPT, "sh", share, private, *AWKWARD,
                         cwd=ROOT / "tests")
         return types.SimpleNamespace(
             result=result, left=our_processes(),
@@ -77,66 +77,111 @@ def ordinary_boot():
             shared={p.name: p.read_text() for p in Path(share).iterdir()})
 
 
-@test
-def exit_status_passes_through():
-    result = ordinary_boot().result
+def on_both(function):
+    """It is a test of Debian's kernel, and another of the native one."""
+    for suffix, kernel in ("", "--kernel=6.12"), ("/native", "--native"):
+        case = functools.partial(function, kernel)
+        case.__name__ = function.__name__ + suffix
+        test(case)
+
+
+@on_both
+def exit_status_passes_through(kernel):
+    result = ordinary_boot(kernel).result
     assert result.returncode == 42, (result.returncode, result.stderr)
 
 
-@test
-def output_passes_through_unchanged():
-    result = ordinary_boot().result
+@on_both
+def output_passes_through_unchanged(kernel):
+    result = ordinary_boot(kernel).result
     numbers = b"".join(b"%d\n" % n for n in range(1, 50001))
     assert result.stdout == numbers + b"no newline\r\377", result.stdout[-80:]
     assert result.stderr.endswith(b"complaint\n"), result.stderr
 
 
-@test
-def arguments_stay_text():
-    equal(ordinary_boot().shared["arguments"].split("\0")[:-1], AWKWARD)
+@on_both
+def arguments_stay_text(kernel):
+    equal(ordinary_boot(kernel).shared["arguments"].split("\0")[:-1], AWKWARD)
 
 
-@test
-def command_starts_in_the_same_folder():
-    equal(ordinary_boot().shared["cwd"], f"{ROOT}/tests\n")
+@on_both
+def command_starts_in_the_same_folder(kernel):
+    equal(ordinary_boot(kernel).shared["cwd"], f"{ROOT}/tests\n")
 
 
-@test
-def only_a_shared_folder_takes_writes():
-    assert ordinary_boot().shared
-    equal(ordinary_boot().private, "original")
+@on_both
+def only_a_shared_folder_takes_writes(kernel):
+    assert ordinary_boot(kernel).shared
+    equal(ordinary_boot(kernel).private, "original")
 
 
-@test
-def finished_guest_leaves_no_process():
-    equal(ordinary_boot().left, [])
+@on_both
+def finished_guest_leaves_no_process(kernel):
+    equal(ordinary_boot(kernel).left, [])
 
 
-@test
-def splat_fails_a_command_that_succeeded():
-    result = launch("--timeout", "200", "--", "sh", "-c",
+@on_both
+def splat_fails_a_command_that_succeeded(kernel):
+    result = launch(kernel, "--timeout", "200", "--", "sh", "-c",
                     "echo '<4>WARNING: CPU: 0 PID: 1 at made_up' >/dev/kmsg")
     equal(result.returncode, SPLAT)
     assert b"made_up" in result.stderr, result.stderr
 
 
-@test
-def timeout_stops_the_guest():
-    result = launch("--timeout", "2", "--", "sleep", "1000")
+@on_both
+def timeout_stops_the_guest(kernel):
+    result = launch(kernel, "--timeout", "2", "--", "sleep", "1000")
     equal(result.returncode, TIMEOUT)
     assert b"timed out" in result.stderr, result.stderr
     equal(our_processes(), [])
 
 
-@test
-def killed_launcher_leaves_no_process():
-    with subprocess.Popen([*LAUNCHER, "--", "sleep", "1000"],
+@on_both
+def killed_launcher_leaves_no_process(kernel):
+    with subprocess.Popen([*LAUNCHER, kernel, "--", "sleep", "1000"],
                           stdin=subprocess.DEVNULL) as launcher:
         try:
-            wait_for(lambda: any("qemu" in p for p in our_processes()), 200)
+            wait_for(lambda: any("qemu" in name or "vmlinuz" in name
+                                 for name in our_processes()), 200)
         finally:
             launcher.kill()
     wait_for(lambda: not our_processes(), 20)
+
+
+@test
+def a_native_guest_that_hangs_shows_its_tasks():
+    with tempfile.NamedTemporaryFile("r") as log:
+        result = launch("--native", "--timeout", "10", "--log", log.name, "--",
+                        "sleep", "1000")
+        equal(result.returncode, TIMEOUT)
+        assert "task:sleep" in log.read()
+
+
+@test
+def a_native_guest_can_have_the_terminal():
+    near, far = os.openpty()
+    with subprocess.Popen([*LAUNCHER, "--native", "--interactive", "--timeout",
+                           "100", "--", "sh", "-c", "echo ready; read -r n; "
+                           'test -t 0 && exit "$n"'],
+                          stdin=far, stdout=far) as launcher:
+        os.close(far)
+        said = b""
+        while b"ready" not in said:
+            said += os.read(near, 100)
+        os.write(near, b"7\n")
+        equal(launcher.wait(), 7)
+    os.close(near)
+
+
+@test
+def a_check_of_a_wrapped_kernel_log_fails():
+    script = """. scripts/vm/guest/lib/assert.sh
+        mark_kernel_log
+        expect_failure kernel_logged '*never said*' && echo whole
+        dmesg --clear
+        expect_failure kernel_logged '*never said*' && echo wrapped"""
+    result = launch("--native", "--", "bash", "-c", script, cwd=ROOT)
+    equal((result.returncode, result.stdout), (1, b"whole\n"))
 
 
 @test
@@ -178,11 +223,24 @@ def bad_options_get_an_explanation():
                         (["--timeout", "soon", "--", "true"], b"--timeout"),
                         (["--nic", "ne2k", "--", "true"], b"e1000e"),
                         (["--nic", "e1000e", "--", "true"], b"--listen"),
+                        (["--native", "--kernel", "6.1", "--", "true"],
+                         b"--native"),
                         ([], b"command")):
         result = launch(*words)
         equal(result.returncode, NO_RUN)
         assert hint in result.stderr, result.stderr
         assert b"Traceback" not in result.stderr, result.stderr
+
+
+@test
+def user_mode_linux_names_an_option_that_it_cannot_take():
+    if subprocess.check_output([ROOT / "scripts/vm/kernel", "name",
+                                "native"]) != b"uml\n":
+        raise Skip("KVM works here, so User-Mode Linux is not built")
+    for words in ["--icount"], ["--listen", "1234"], ["--cpu", "bench"]:
+        result = launch("--native", *words, "--", "true")
+        equal(result.returncode, NO_RUN)
+        assert f"takes no {words[0]}".encode() in result.stderr, result.stderr
 
 
 main()

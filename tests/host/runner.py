@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """tests/run lets no failure pass. It runs here in a tree of made-up suites."""
+import re
 import shutil
 import signal
 import subprocess
@@ -19,10 +20,11 @@ def run(files, *words):
             path.write_text(f"#!/bin/sh\n{script}\n")
             path.chmod(0o755)
         runner = shutil.copy(ROOT / "tests/run", Path(tree, "tests"))
+        shutil.copytree(ROOT / "tests/runlib", Path(tree, "tests/runlib"))
         result = subprocess.run([runner, *words], capture_output=True,
                                 text=True, timeout=100)
     output = result.stdout + result.stderr
-    return result.returncode, output.splitlines()[-1], output
+    return result.returncode, output.rstrip().rpartition("\n")[2], output
 
 
 def host(script, request="a"):
@@ -96,6 +98,63 @@ def suites_behind_a_crash_get_a_new_boot():
 @test
 def guest_that_never_starts_fails_every_suite():
     equal(guests("exit 125")[:2], (1, "0 passed, 2 failed, 0 skipped"))
+
+
+def natively(header, launcher):
+    """The launcher's $kernel is the guest's, and $globs are the suite's."""
+    return run({"tests/guest/a.sh": header, "scripts/vm/kernel": "echo uml",
+                "scripts/vm/run": f"""
+                    kernel=$2; for globs; do :; done
+                    echo '#: begin a'; {launcher}; echo '#: end a 0'"""},
+               "--kernel", "native", "a")
+
+
+@test
+def what_the_native_kernel_lacks_is_tested_on_debians():
+    status, last, output = natively("", """
+        case $kernel/$globs in
+        uml/) echo 'ok x # SKIP this kernel has no y'; echo 'ok z # SKIP no' ;;
+        6.12/x) echo not ok x ;;
+        esac""")
+    equal((status, last), (1, "0 passed, 1 failed, 1 skipped"))
+    assert "FAILED a:x on 6.12" in output, output
+
+
+@test
+def a_suite_can_ask_for_debians_kernel():
+    for header, expected in (("", ["uml/"]), ("# debian: only", ["6.12/"]),
+                             ("# debian: x*", ["6.12/x*", "uml/"])):
+        output = natively(header, 'echo "ok $kernel/$globs"')[2]
+        equal(sorted(re.findall(r"ok +(\S+)", output)), expected)
+
+
+@test
+def suites_run_side_by_side_and_print_apart():
+    def waiting(own, other):
+        return (f"echo ok {own}1; touch {own}; "
+                f"until [ -e {other} ]; do sleep 0.05; done; echo ok {own}2")
+
+    status, _, output = run({"tests/host/a": waiting("a", "b"),
+                             "tests/host/b": waiting("b", "a")},
+                            "--jobs", "2", "a", "b")
+    equal(status, 0)
+    assert "".join(re.findall(r"ok +(\S+)", output)) in ("a1a2b1b2",
+                                                         "b1b2a1a2"), output
+
+
+@test
+def interrupt_stops_every_suite():
+    with tempfile.TemporaryDirectory() as folder:
+        status = run({
+            "tests/host/a": f"echo $$ >{folder}/a; exec sleep 1000",
+            "tests/host/b": f"until [ -s {folder}/a ]; do sleep 0.05; done; "
+                            "kill -INT $PPID; exec sleep 1000",
+            "tests/host/c": f"touch {folder}/c"},
+            "--jobs", "2", "a", "b", "c")[0]
+        equal(status, 130)
+        equal([path.name for path in Path(folder).iterdir()], ["a"])
+        sleeper = Path(folder, "a").read_text().strip()
+        assert not Path("/proc", sleeper).exists()
 
 
 main()

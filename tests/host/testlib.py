@@ -9,6 +9,10 @@ ROOT = Path(__file__).resolve().parents[2]
 TESTS = []
 
 
+class Skip(Exception):
+    """The test cannot run here; the text says why."""
+
+
 def test(function):
     TESTS.append(function)
     return function
@@ -29,6 +33,8 @@ def main(tally=False):
             function()
             passed += 1
             print(f"ok {name}", flush=True)
+        except Skip as reason:
+            print(f"ok {name} # SKIP {reason}", flush=True)
         except Exception:
             failed += 1
             print(f"not ok {name}")

@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 import glob
-from functools import partial
 
 from . import guest, host
 from .report import Report
@@ -19,6 +18,12 @@ def batches(suites):
     return [batch for _, batch in sorted(machines.items())]
 
 
+async def together(works):
+    async with asyncio.TaskGroup() as group:
+        for work in works:
+            group.create_task(work)
+
+
 class Plan:
     """With `complete`, Debian's kernel runs what User-Mode Linux cannot."""
 
@@ -28,6 +33,10 @@ class Plan:
         self.complete = complete and setup.kernel == UML
         self.jobs = jobs
         self.verbose = verbose
+        self.places = asyncio.Semaphore(jobs)
+        # Native suites mostly wait, and an emulator keeps two cores busy.
+        self.emulators = (self.places if jobs == 1
+                          else asyncio.Semaphore(max(1, jobs // 3)))
         self.reports = []
         self.lacking = {} if self.complete else None
 
@@ -35,47 +44,41 @@ class Plan:
         self.reports.append(Report(self.verbose, self.jobs == 1, **options))
         return self.reports[-1]
 
-    def on_debian(self, batch):
-        return partial(guest.run, self.debian, batch,
-                       self.report(label=f" on {guest.DEBIAN}"))
+    async def in_turn(self, places, work, *args):
+        async with places:
+            await work(*args)
 
-    def in_guests(self, suites):
-        """The emulated ones come first, because they take longest."""
+    def on_debian(self, batch):
+        return self.in_turn(self.emulators, guest.run, self.debian, batch,
+                            self.report(label=f" on {guest.DEBIAN}"))
+
+    def in_guest(self, batch):
+        return self.in_turn(self.places, guest.run, self.setup, batch,
+                            self.report(lacking=self.lacking))
+
+    async def natively(self, suites):
+        await together(self.in_guest([suite]) for suite in suites)
+        left = [dataclasses.replace(suite, globs=[*map(glob.escape, names)])
+                for suite in suites if (names := self.lacking.get(suite.name))]
+        await together(map(self.on_debian, batches(left)))
+
+    def guests(self, suites):
         if not self.complete:
             apart = self.jobs > 1 or self.setup.kernel == UML
-            return [partial(guest.run, self.setup, batch, self.report())
-                    for batch in ([[suite] for suite in suites] if apart
-                                  else batches(suites))]
+            return map(self.in_guest, [[suite] for suite in suites] if apart
+                       else batches(suites))
         native = [suite for suite in suites if not suite.needs_debian]
-        again = [dataclasses.replace(suite, globs=suite.debian.split())
-                 for suite in native if suite.debian and not suite.globs]
-        return [*map(self.on_debian, batches(again)),
-                *(self.on_debian([suite]) for suite in suites
-                  if suite.needs_debian),
-                *(partial(guest.run, self.setup, [suite],
-                          self.report(lacking=self.lacking))
-                  for suite in native)]
-
-    async def side_by_side(self, works):
-        places = asyncio.Semaphore(self.jobs)
-
-        async def in_turn(work):
-            async with places:
-                await work()
-
-        async with asyncio.TaskGroup() as group:
-            for work in works:
-                group.create_task(in_turn(work))
+        debian = [suite for suite in suites if suite.needs_debian]
+        debian += [dataclasses.replace(suite, globs=suite.debian.split())
+                   for suite in native if suite.debian and not suite.globs]
+        return [self.natively(native), *map(self.on_debian, batches(debian))]
 
     async def run(self, suites):
-        here = [partial(host.run, suite, self.report())
-                for suite in suites if not suite.in_guest]
-        guests = self.in_guests([suite for suite in suites if suite.in_guest])
-        await self.side_by_side(here + guests if self.jobs == 1
-                                else guests + here)
+        """Places go by the order of asking, and guests may leave more work."""
+        there = [suite for suite in suites if suite.in_guest]
+        await together([*self.guests(there), self.here(suites)])
 
-        left = [dataclasses.replace(suite, globs=[*map(glob.escape, names)])
-                for suite in suites
-                if (names := (self.lacking or {}).get(suite.name))]
-        for batch in batches(left):
-            await self.on_debian(batch)()
+    async def here(self, suites):
+        await together(
+            self.in_turn(self.places, host.run, suite, self.report())
+            for suite in suites if not suite.in_guest)

@@ -220,7 +220,7 @@ def run() -> int:
     rows = [row for row in args.rows if row != "engine"]
     if args.driver == DISTRO and rows and not {*STREAMS, *SMALL_ROWS} & {*rows}:
         raise BenchError("the distribution's driver runs in none of the rows")
-    boots = guest.by_machine(args, rows, [*STREAMS, *LOSSY])
+    boots = guest.by_machine(args, rows, STREAMS)
     statuses = [compare(args, some, machine)
                 for machine, some in boots.items()]
     if "engine" in args.rows:

@@ -17,6 +17,9 @@
 
 #define PAGE		4096
 #define MIB		(1UL << 20)
+/* Between two readings of the clock, each of which may be a dear system call. */
+#define BATCH_BYTES	(64 * MIB)
+#define BATCH_COPIES	(1UL << 18)
 #define COPY_SECONDS	0.1
 #define CALL_SECONDS	0.5
 
@@ -55,11 +58,10 @@ static void choose_sum(void)
 static double rate(size_t size)
 {
 	void *from = filled_buffer(size, 1), *to = filled_buffer(size, 2);
-	size_t batch = size < MIB ? MIB / size : 1, copies = 0;
+	size_t batch = size < BATCH_BYTES ? BATCH_BYTES / size : 1, copies = 0;
 	double start, seconds;
 
-	if (batch > 4096)
-		batch = 4096;
+	batch = min(batch, BATCH_COPIES);
 	memcpy(to, from, size);
 	start = now();
 	do {

@@ -72,7 +72,7 @@ def open_lab(args: Namespace, users: Repository | None,
     _check(args)
     workload = Workload.parse(args.test, args.size, args.metric)
     driver = _driver(args, users)
-    ours = sorted((CHECKOUT / DRIVER).rglob("*.[ch]"))
+    ours = sorted((CHECKOUT / DRIVER).rglob("*.[chS]"))
     workspace = Workspace(
         {**subjects, **{name: getattr(args, name) for name in DECISIVE},
          "config": args.config and digest(args.config),

@@ -65,6 +65,17 @@ static int gso_type(const struct rxe_path *path)
 	return SKB_GSO_UDP_L4 | (path->ipv4 ? SKB_GSO_FRAGLIST : 0);
 }
 
+/*
+ * Only then is a frag worth it (see buffer.c). To segment an IPv4 skb with one,
+ * the stack first copies it whole, and drops it if it lacks the memory. A qdisc
+ * or a later netdev may still do that, and only RC would recover.
+ */
+static bool may_arrive_whole(const struct rxe_tx *tx, const struct net_device *dev)
+{
+	return tx->reliable && tx->route.nearby &&
+	       net_gso_ok(dev->features, gso_type(&tx->route.path));
+}
+
 static void put_headers(struct rxe_tx *tx, const struct rxe_burst *burst)
 {
 	const struct rxe_path *path = &tx->route.path;
@@ -143,10 +154,8 @@ static bool open_skb(struct rxe_port *port, struct rxe_tx *tx,
 	if (path->ipv4 && !batch_ipv4)
 		segments = 1;
 	headroom = LL_RESERVED_SPACE(dev) + dst->header_len;
-	/* Segmenting an IPv4 skb would copy its frag twice, and its head once. */
 	tx->skb = rxe_alloc_skb(headroom + sizeof(struct ipv6hdr) + sizeof(struct udphdr),
-				size, &segments,
-				tx->route.nearby && net_gso_ok(dev->features, gso_type(path)));
+				size, &segments, may_arrive_whole(tx, dev));
 	if (!tx->skb) {
 		count_unsent(port, RXE_CNT_SEND_NO_MEMORY);
 		if (!path->multicast)

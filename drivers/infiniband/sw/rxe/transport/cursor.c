@@ -132,7 +132,7 @@ static __always_inline bool copy_piece(struct rxe_side *side, const struct rxe_c
 				       const struct rxe_cursor *from, u32 length,
 				       enum rxe_mem_result *result)
 {
-	u8 *target = NULL, *source = (u8 *)(uintptr_t)from->sge->addr + from->offset;
+	u8 *target = NULL, *source = (u8 *)(uintptr_t)(from->sge->addr + from->offset);
 	enum rxe_mem_result bad = RXE_MEM_BAD_SOURCE;
 	struct rxe_view target_view, source_view;
 	const bool keyed = from->keys;

@@ -5,7 +5,7 @@
 /* Ask for an ACK at least this often, so that the window keeps turning. */
 #define ACK_EVERY	15
 /* On a path this short, an ACK's trip through the stack costs more than it gains. */
-#define SHORT_PATH	(20 * NSEC_PER_USEC)
+#define SHORT_PATH	(40 * NSEC_PER_USEC)
 #define SHORT_PATH_ACK	(240 << 10)
 /* A READ's pieces are longer only if there would be too few to fill the window. */
 #define PIECE_BYTES	(256 << 10)
@@ -215,7 +215,7 @@ static bool wants_ack(const struct rxe_conn *conn, const struct rxe_burst *burst
 
 	if ((burst->flags & RXE_LAST) || in_flight >= req->cc.window || req->next != req->high)
 		return true;
-	if (req->cc.rtt && req->cc.min_rtt < SHORT_PATH)
+	if (req->cc.rtt && req->cc.rtt < SHORT_PATH)
 		every = SHORT_PATH_ACK >> conn->mtu_shift;
 	return req->unasked + burst->count >= min(req->cc.window / 2, every);
 }

@@ -26,7 +26,7 @@ static __always_inline bool rxe_span_open(struct rxe_span *span, struct rxe_view
 	cursor->sge = sge;
 	span->cursor = cursor;
 	span->room = sge->length - offset;
-	span->addr = (u8 *)(uintptr_t)sge->addr + offset;
+	span->addr = (u8 *)(uintptr_t)(sge->addr + offset);
 	span->view = cursor->keys ? view : NULL;
 	span->mapped = cursor->keys ? 0 : span->room;
 	return !cursor->keys || rxe_env_open(view, cursor->keys, sge, cursor->access);

@@ -12,7 +12,8 @@
 /* Doorbells in quick succession, before one is held. */
 #define STREAK		8
 #define MAX_DOUBLINGS	10
-#define HOLD_COSTS	4
+/* Most holds should end by filling up: a timer that fires costs several messages. */
+#define HOLD_COSTS	32
 #define MAX_HOLD	(500 * NSEC_PER_USEC)
 /* A hold has paid from this many entries on, and ends at that many. */
 #define MIN_HELD	4
@@ -74,7 +75,8 @@ static bool hold(struct rxe_qp *qp, u64 now, u32 unsent)
 		bell->held_until = now + min_t(u64, HOLD_COSTS * bell->cost, MAX_HOLD);
 	/* Any run of the requester sends all that is held. */
 	rxe_env_wake_at(&qp->conn.req.side, bell->held_until);
-	bell->returned_at = now;
+	/* The first sets the timer, which can be dear and is not the program's delay. */
+	bell->returned_at = bell->held == 1 ? rxe_env_now() : now;
 	return true;
 }
 

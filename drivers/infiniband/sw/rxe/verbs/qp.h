@@ -9,8 +9,8 @@
 #include "queue.h"
 
 /*
- * Runs one side of a QP. The lock is held, with bottom halves off, for one or
- * two bounded runs at a time, and guards the side and all of this.
+ * Runs one side of a QP. The lock is held, with bottom halves off, for a few
+ * bounded runs at a time, and guards the side and all of this.
  *
  * Lock order: a task's mutex, a requester, any one responder, and then an SRQ,
  * keys, a CQ or the port's throttle_lock.
