@@ -38,6 +38,8 @@ def cpuinfo(guest: Guest) -> bytes:
 
 
 class Uml(Machine):
+    port_folder: Path
+
     def __init__(self, guest: Guest, stack: ExitStack) -> None:
         _check(guest)
         super().__init__(guest, stack)

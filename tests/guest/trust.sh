@@ -36,8 +36,7 @@ change_on_arrival() {
 verified_traffic_until() {
 	start_peers --seconds 3600 --qps 2 "${@:2}"
 	WAIT=40 wait_for grew rxe2 "$1" 100 || fail "$(<"$TMP/peers")"
-	kill -USR1 "$client"
-	finish_peers
+	stop_peers
 }
 
 untouched_packets_are_not_checked_again() {

@@ -100,7 +100,8 @@ def a_sample_goes_to_the_function_that_holds_its_address():
     for address, where in ((0x600010ff, ("[kernel]", "memcpy")),
                            (0x64800000, ("[rdma_rxe]", "pack"))):
         equal(symbols.function(address), where)
-    for address, where in ((0x400000, "[programs]"), (0x7f << 40, "[programs]"),
+    for address, where in ((0x400000, "[programs]"),
+                           (0x7f << 40, "[programs]"),
                            (0xffffffff81000000, "[host kernel]")):
         equal(symbols.function(address)[0], where)
 

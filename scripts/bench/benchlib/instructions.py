@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a small message costs, in instructions: ours beside the distribution's.
 
-User-Mode Linux makes system calls dear, and an emulator makes branches dear, so
-neither times small messages fairly. Here stock perftest runs on Debian's kernel
-in a guest whose one CPU takes a nanosecond for each instruction. The counts are
-of the whole machine: both ends, kernel and user.
+User-Mode Linux makes system calls dear, and an emulator makes branches dear,
+so neither times small messages fairly. Here stock perftest runs on Debian's
+kernel in a guest whose one CPU takes a nanosecond for each instruction. The
+counts are of the whole machine: both ends, kernel and user.
 """
 import argparse
 

@@ -2,9 +2,9 @@
 """Two devices over veth: our driver beside the distribution's.
 
 Stock perftest runs on each in turn, and so does iperf3, except in User-Mode
-Linux, which is unfair to TCP. Unless --only leaves it out, the engine then runs
-in user space. The exit status is 3 if a goal that must be reached is missed,
-and 1 if our driver failed. The samples are kept in build/bench/.
+Linux, which is unfair to TCP. Unless --only leaves it out, the engine then
+runs in user space. The exit status is 3 if a goal that must be reached is
+missed, and 1 if our driver failed. The samples are kept in build/bench/.
 """
 import argparse
 import dataclasses
@@ -218,7 +218,8 @@ def run() -> int:
     options.check_common(parser, args, ROWS)
 
     rows = [row for row in args.rows if row != "engine"]
-    if args.driver == DISTRO and rows and not {*STREAMS, *SMALL_ROWS} & {*rows}:
+    shared = {*STREAMS, *SMALL_ROWS} & {*rows}
+    if args.driver == DISTRO and rows and not shared:
         raise BenchError("the distribution's driver runs in none of the rows")
     boots = guest.by_machine(args, rows, STREAMS)
     statuses = [compare(args, some, machine)

@@ -161,10 +161,14 @@ traffic_flows() {
 	wait_for counter_exceeds rxe2 rcvd_bytes "$goal" || fail "$(<"$TMP/peers")"
 }
 
-stop_traffic() {
-	traffic_flows
+stop_peers() {
 	kill -USR1 "$client"
 	finish_peers
+}
+
+stop_traffic() {
+	traffic_flows
+	stop_peers
 }
 
 # traffic_ends_with REGEX: a program is told, and is not left waiting.

@@ -10,7 +10,7 @@
 #include <linux/crc32.h>
 
 #ifdef CONFIG_X86_64
-#include <asm/cpufeature.h>
+#include <linux/cpufeature.h>
 #include <asm/fpu/api.h>
 
 /* User-Mode Linux takes its flags from the host, which has checked this. */
