@@ -81,6 +81,7 @@ two_devices_talk_over_the_netdev() {
 small_unsignaled_messages_share_skbs() {
 	only_ours "sends one packet an skb"
 	((SLOWDOWN == 1)) || skip "on this kernel a system call outlasts the longest hold"
+	[[ $(uname -r) != *-uml ]] || skip "this kernel has no system call cheaper than a message"
 	fixture veth
 	note_counters
 	run_perftest ib_write_bw 64 2000 -Q 100
