@@ -58,6 +58,17 @@ fields_outside_the_icrc_may_change() {
 	expect_growth 'rxe[12]' drop_icrc -eq 0
 }
 
+# The filter takes skbs whose IP length has the bit of 16 KiB.
+packets_edited_by_tc_are_dropped() {
+	modprobe -a sch_ingress cls_u32 act_pedit || skip "this kernel has no act_pedit"
+	network containers
+	forget_fixture
+	tc qdisc add dev port2 clsact
+	tc filter add dev port2 egress protocol ip u32 match ip protocol 17 0xff \
+		match u16 0x4000 0x4000 at 2 action pedit munge offset 200 u32 set 0x600dcafe
+	verified_traffic_until drop_icrc
+}
+
 # netem cuts the skb into packets that still lie in the sender's buffer.
 corrupted_segments_are_dropped() {
 	network containers
@@ -74,4 +85,5 @@ for change in payload bth port id; do
 done
 check changed_packets_are_dropped payload -6
 check changed_packets_are_dropped port -6
+check packets_edited_by_tc_are_dropped
 check corrupted_segments_are_dropped

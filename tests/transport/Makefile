@@ -14,7 +14,7 @@ FLAGS := -std=gnu11 -Wall -Wextra -Werror -fno-strict-aliasing \
 ENGINE := $(patsubst $(TRANSPORT)/%.c,$(O)/obj/transport/%.o,$(wildcard $(TRANSPORT)/*.c))
 ENV := $(patsubst %.c,$(O)/obj/%.o,$(wildcard env/*.c))
 UNIT := $(patsubst %.c,$(O)/obj/%.o,$(wildcard unit/*.c))
-ifeq ($(shell uname -m),x86_64)
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 UNIT += $(O)/obj/crc_x86.o
 endif
 SIM := $(patsubst %.c,$(O)/obj/%.o,$(wildcard sim/*.c))
