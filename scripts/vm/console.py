@@ -4,7 +4,6 @@
 import contextlib
 import os
 import re
-import select
 import tempfile
 import time
 from pathlib import Path
@@ -58,7 +57,6 @@ def new_log() -> Path:
 class Console:
     def __init__(self, machine: Machine, log: BinaryIO) -> None:
         self._machine = machine
-        self._serial = machine.console
         self._log = log
         self._seen = bytearray()
 
@@ -67,10 +65,7 @@ class Console:
 
     def read(self, wait: float) -> bool:
         """Log what arrives within `wait` seconds, and tell if anything did."""
-        data = b""
-        if select.select([self._serial], [], [], wait)[0]:
-            with contextlib.suppress(ConnectionError):
-                data = self._serial.recv(1 << 16)
+        data = self._machine.read_console(wait)
         self._seen += data
         self._log.write(data.replace(b"\r", b""))
         self._log.flush()

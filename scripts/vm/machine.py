@@ -41,7 +41,6 @@ class Machine(ABC):
         self.stack = stack
         self._lent: list[int] = []
         self._until_spawn = stack.enter_context(ExitStack())
-        self.console, self.console_end = self.channel()
 
     def channel(self) -> tuple[socket.socket, socket.socket]:
         """Our end, and the one to lend."""
@@ -73,6 +72,10 @@ class Machine(ABC):
     @abstractmethod
     def start(self, initramfs: int) -> None:
         """Boot, with the archive in that file."""
+
+    @abstractmethod
+    def read_console(self, wait: float) -> bytes:
+        """What the kernel has printed, or prints within `wait` seconds."""
 
     @abstractmethod
     def press_sysrq(self, key: str) -> None:

@@ -2,9 +2,10 @@
 """QEMU as a guest's machine."""
 
 import os
+import select
 import socket
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from . import machine
@@ -99,13 +100,14 @@ class Qemu(machine.Machine):
         self.ports = {
             name: stack.enter_context(open(os.memfd_create(name), "r+b"))
             for name in machine.PORTS}
+        self._console, self._console_end = self.channel()
         self._monitor, self._monitor_end = self.channel()
 
     def start(self, initramfs: int) -> None:
         guest = self.guest
         fds = {name: self.lend_copy(file.fileno())
                for name, file in self.ports.items()}
-        fds["console"] = self.lend(self.console_end)
+        fds["console"] = self.lend(self._console_end)
         fds["monitor"] = self.lend(self._monitor_end)
         if guest.connect:
             fds["peer"] = self.lend(_connect(guest.connect))
@@ -116,7 +118,13 @@ class Qemu(machine.Machine):
                     *_folders(guest), *_channels(guest, fds),
                     *_network(guest, fds), *guest.qemu_args])
 
+    def read_console(self, wait: float) -> bytes:
+        if select.select([self._console], [], [], wait)[0]:
+            with suppress(ConnectionError):
+                return self._console.recv(1 << 16)
+        return b""
+
     def press_sysrq(self, key: str) -> None:
         self._monitor.sendall(b"chardev-send-break console\n")
         time.sleep(0.3)     # the key must not overtake the break
-        self.console.sendall(key.encode())
+        self._console.sendall(key.encode())

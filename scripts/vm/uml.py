@@ -4,6 +4,7 @@
 import socket
 import struct
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -49,10 +50,14 @@ class Uml(Machine):
         self.ports = {
             name: stack.enter_context((self.port_folder / name).open("w+b"))
             for name in PORTS}
+        # UML drops what a full socket refuses, and that may be a splat.
+        console = self.port_folder / "console"
+        self._console_end = stack.enter_context(console.open("ab"))
+        self._console = stack.enter_context(console.open("rb"))
 
     def start(self, initramfs: int) -> None:
         guest = self.guest
-        console = self.lend(self.console_end)
+        console = self.lend_copy(self._console_end.fileno())
         terminal = []
         if guest.interactive:
             terminal = [f"con1=fd:{self.lend_copy(0)},fd:{self.lend_copy(1)}"]
@@ -64,6 +69,12 @@ class Uml(Machine):
              "con0=null,fd:1", *terminal, "console=tty0",
              *" ".join([KERNEL_ARGS, *guest.append]).split()],
             output=console)
+
+    def read_console(self, wait: float) -> bytes:
+        if data := self._console.read():
+            return data
+        time.sleep(wait)
+        return self._console.read()
 
     def press_sysrq(self, key: str) -> None:
         command = f"sysrq {key}".encode()

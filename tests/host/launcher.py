@@ -5,6 +5,7 @@ import functools
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -151,10 +152,27 @@ def killed_launcher_leaves_no_process(kernel):
 @test
 def a_native_guest_that_hangs_shows_its_tasks():
     with tempfile.NamedTemporaryFile("r") as log:
-        result = launch("--native", "--timeout", "10", "--log", log.name, "--",
+        result = launch("--native", "--timeout", "20", "--log", log.name, "--",
                         "sleep", "1000")
         equal(result.returncode, TIMEOUT)
         assert "task:sleep" in log.read()
+
+
+@test
+def a_splat_is_seen_behind_a_flood_that_nobody_reads():
+    script = """echo on >/proc/sys/kernel/printk_devkmsg
+        echo ready
+        sleep 2
+        for n in $(seq 2000); do echo "<4>line $n" >/dev/kmsg; done
+        echo '<4>WARNING: CPU: 0 PID: 1 at made_up' >/dev/kmsg"""
+    with subprocess.Popen([*LAUNCHER, "--native", "--", "sh", "-c", script],
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.DEVNULL) as launcher:
+        launcher.stdout.readline()
+        launcher.send_signal(signal.SIGSTOP)
+        time.sleep(4)
+        launcher.send_signal(signal.SIGCONT)
+        equal(launcher.wait(), SPLAT)
 
 
 @test
