@@ -86,11 +86,12 @@ qperf_measures() {
 	local tests=(rc_bw rc_lat rc_rdma_read_bw rc_rdma_write_bw rc_fetch_add_mr)
 
 	counted_fixture "$1"
-	qperf &
+	# A client that overtakes the server's next listen is rejected.
+	taskset -c 0 chrt --fifo 1 qperf &
 	wait_for tcp_listens "$QPERF_PORT"
 	# It posts all its READs before it polls, and that must fit in the time.
-	qperf "$SERVER_ADDR" --use_cm 1 --time $((2 * SLOWDOWN - 1)) --timeout 60 \
-		--msg_size 1024 "${tests[@]}" | tee "$TMP/output"
+	taskset -c 0 qperf "$SERVER_ADDR" --use_cm 1 --time $((2 * SLOWDOWN - 1)) \
+		--timeout 60 --msg_size 1024 "${tests[@]}" | tee "$TMP/output"
 	expect "results" "$(grep -Ec '= +[0-9.]*[1-9]' "$TMP/output")" -eq ${#tests[@]}
 	expect_carried $((3 * 1024))
 }
