@@ -83,6 +83,22 @@ TEST(a_read_that_was_only_late_completes_before_a_failed_one)
 	CHECK(holds(a_mem, 0, B_SEED, 0, 3000));
 }
 
+TEST(probes_stop_once_a_much_longer_round_trip_is_measured)
+{
+	u64 probes = 0;
+
+	pair(RXE_RC);
+	for (int i = 0; i < 20; i++) {
+		probes = counter(a, RXE_CNT_TAIL_PROBES);
+		post(IB_WR_RDMA_READ, 0, 0, 8);
+		settle();
+		SENT(IB_WC_SUCCESS);
+		net.filter = delay_answers;
+	}
+	CHECK(probes > 0);
+	EQUAL(counter(a, RXE_CNT_TAIL_PROBES), probes);
+}
+
 static enum fate drop_full_packets(struct packet *packet, u32 number)
 {
 	(void)number;

@@ -5,7 +5,8 @@
 /* A device may set a floor under the ACK timeout, IBA 9.7.6.1.3: 4.2 ms. */
 #define MIN_TIMEOUT		10
 #define MAX_PROBES		12
-#define MAX_DOUBTS		8
+/* Two doubts double the wait, which must outgrow a round trip 1,000 times longer. */
+#define MAX_DOUBTS		20
 /* Each hole costs a round trip. After this many, resending all is quicker. */
 #define MAX_REPAIRS		4
 #define MIN_SWEEP		16
