@@ -9,7 +9,7 @@ RDMA_CORE_TESTS := /usr/share/doc/rdma-core/tests
 
 all: $(O)/mpi-exchange $(O)/prefetch
 
-$(O)/prefetch: prefetch.c Makefile
+$(O)/prefetch: prefetch.c ../tap/tap.h Makefile
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -Wall -Wextra -Werror $(CFLAGS) $(LDFLAGS) -o $@ $< -libverbs
 

@@ -14,6 +14,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../tap/tap.h"
+
 #define PAGE		4096
 #define PAGES		64
 #define ODP_WRITE	(IBV_ACCESS_ON_DEMAND | IBV_ACCESS_LOCAL_WRITE)
@@ -77,14 +79,14 @@ static int resident(void *memory)
 	return count;
 }
 
-static bool run(struct ibv_pd *pd, const struct test *test)
+static void run(struct ibv_pd *pd, const struct test *test)
 {
 	char *memory = mmap(NULL, PAGES * PAGE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct ibv_sge sge;
 	struct ibv_mr *mr;
 	int error, pages;
-	bool ok;
+	char found[64];
 
 	if (memory == MAP_FAILED)
 		err(2, "mmap");
@@ -100,25 +102,22 @@ static bool run(struct ibv_pd *pd, const struct test *test)
 	for (int tries = 3000; !test->flags && tries && resident(memory) < test->resident; tries--)
 		usleep(10000);
 	pages = resident(memory);
-	ok = !!error == test->refused && pages == test->resident;
-	printf("%s %s\n", ok ? "ok" : "not ok", test->name);
-	if (!ok)
-		printf("# error %d, %d pages resident\n", error, pages);
+	snprintf(found, sizeof(found), "error %d, %d pages resident", error, pages);
+	tap_result(test->name, !!error == test->refused && pages == test->resident, found);
 	if (ibv_dereg_mr(mr) || munmap(memory, PAGES * PAGE))
 		err(2, "releasing the region");
-	return ok;
 }
 
-int main(void)
+int main(int argc __attribute__((unused)), char **argv)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct ibv_context *context = devices && *devices ? ibv_open_device(*devices) : NULL;
 	struct ibv_pd *pd = context ? ibv_alloc_pd(context) : NULL;
-	bool ok = true;
 
 	if (!pd)
 		err(2, "opening the first device");
 	for (const struct test *test = tests; test < (&tests)[1]; test++)
-		ok &= run(pd, test);
-	return !ok;
+		if (tap_chosen(test->name, argv + 1))
+			run(pd, test);
+	return tap_exit_status();
 }

@@ -9,7 +9,7 @@ BENCH := $(TOP)/tools/bench
 
 CFLAGS ?= -O2 -g
 FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -I$(BENCH)
-COMMON := $(BENCH)/util.c $(wildcard $(BENCH)/*.h $(BENCH)/*/*.h) Makefile
+COMMON := $(BENCH)/util.c $(wildcard $(BENCH)/*.h $(BENCH)/*/*.h) ../tap/tap.h Makefile
 PROGRAMS := $(addprefix $(O)/,stats-test host-test write-record)
 
 .PHONY: all

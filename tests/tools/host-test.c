@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The parts of rxe-bench's host/ that need no device, and no PMU. */
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "../tap/tap.h"
 #include "host/counter.h"
 #include "host/profile.h"
 
@@ -79,7 +79,7 @@ static bool a_profile_sums_unnamed_code_and_sets_idling_aside(void)
 
 #define TEST(function) { #function, function }
 
-int main(int argc, char **argv)
+int main(int argc __attribute__((unused)), char **argv)
 {
 	static const struct {
 		const char *name;
@@ -90,22 +90,17 @@ int main(int argc, char **argv)
 		TEST(an_event_outside_the_pmu_is_read_by_system_call),
 		TEST(a_profile_sums_unnamed_code_and_sets_idling_aside),
 	};
-	bool failed = false;
-	size_t i;
-	int arg;
+	bool passed;
 
-	for (i = 0; i < ARRAY_SIZE(tests); i++) {
-		bool chosen = argc == 1, passed;
-
-		for (arg = 1; arg < argc; arg++)
-			chosen |= !fnmatch(argv[arg], tests[i].name, 0);
-		if (!chosen)
+	for (size_t i = 0; i < ARRAY_SIZE(tests); i++) {
+		if (!tap_chosen(tests[i].name, argv + 1))
 			continue;
 		skipped = NULL;
 		passed = tests[i].run();
-		failed |= !passed;
-		printf("%s %s%s%s\n", passed ? "ok" : "not ok", tests[i].name,
-		       skipped ? " # SKIP " : "", skipped ?: "");
+		if (skipped)
+			tap_skip(tests[i].name, skipped);
+		else
+			tap_result(tests[i].name, passed, "");
 	}
-	return failed;
+	return tap_exit_status();
 }

@@ -3,12 +3,12 @@
  * Seeded simulations of rxe-bench's statistics. Arguments are globs that choose
  * tests. TRIALS=N multiplies the number of trials, and prints every rate.
  */
-#include <fnmatch.h>
 #include <gsl/gsl_randist.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../tap/tap.h"
 #include "results/stats.h"
 #include "util.h"
 
@@ -22,15 +22,16 @@ static const struct criteria defaults = { .confidence = 0.99, .tolerance = 0.05 
 static gsl_rng *generator;
 static unsigned int effort = 1;
 static bool failed;
+static FILE *details;
 
 #define expect(condition, ...) do {					\
 	bool holds = (condition);					\
 									\
 	failed |= !holds;						\
 	if (!holds || effort > 1) {					\
-		printf("# line %d%s: ", __LINE__, holds ? "" : " fails");	\
-		printf(__VA_ARGS__);					\
-		putchar('\n');						\
+		fprintf(details, "line %d%s: ", __LINE__, holds ? "" : " fails"); \
+		fprintf(details, __VA_ARGS__);				\
+		fputc('\n', details);					\
 	}								\
 } while (0)
 
@@ -365,27 +366,24 @@ static const struct {
 	TEST(more_confidence_always_widens_the_interval),
 };
 
-int main(int argc, char **argv)
+int main(int argc __attribute__((unused)), char **argv)
 {
-	bool any_failed = false;
-	size_t i;
-	int n;
+	size_t i, length;
+	char *text;
 
 	effort = parse_integer("TRIALS", getenv("TRIALS") ?: "1", 1, 1000);
 	generator = gsl_rng_alloc(gsl_rng_mt19937);
 	for (i = 0; i < ARRAY_SIZE(tests); i++) {
-		bool chosen = argc == 1;
-
-		for (n = 1; n < argc; n++)
-			chosen |= !fnmatch(argv[n], tests[i].name, 0);
-		if (!chosen)
+		if (!tap_chosen(tests[i].name, argv + 1))
 			continue;
 		gsl_rng_set(generator, 1);
 		failed = false;
+		details = open_memstream(&text, &length);
 		tests[i].run();
-		printf("%sok %s\n", failed ? "not " : "", tests[i].name);
-		any_failed |= failed;
+		fclose(details);
+		tap_result(tests[i].name, !failed, text);
+		free(text);
 	}
 	gsl_rng_free(generator);
-	return any_failed;
+	return tap_exit_status();
 }

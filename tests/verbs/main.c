@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Chooses tests, runs each in a child process, and prints one line for it. */
-#include <fnmatch.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../tap/tap.h"
 #include "test.h"
 
 /* A whole test may take this many times the patience of one wait. */
@@ -36,21 +36,6 @@ void test_register(const char *name, void (*plain)(void), void (*with_row)(const
 	*test = (struct test){ MUST(strdup(name)), plain, with_row, row, NULL };
 	*tests_tail = test;
 	tests_tail = &test->next;
-}
-
-static bool chosen(const char *name, char **globs)
-{
-	bool wanted = false, restricted = false;
-
-	for (; *globs; globs++) {
-		if (**globs != '!') {
-			restricted = true;
-			wanted |= !fnmatch(*globs, name, 0);
-		} else if (!fnmatch(*globs + 1, name, 0)) {
-			return false;
-		}
-	}
-	return wanted || !restricted;
 }
 
 static __noreturn void run_child(const struct test *test, int output)
@@ -117,28 +102,21 @@ static int supervise(const struct test *test, FILE *log)
 	return EXIT_FAILURE;
 }
 
-static bool run_test(const struct test *test)
+static void run_test(const struct test *test)
 {
-	char *text, *line;
+	char *text;
 	size_t len;
 	FILE *log = MUST(open_memstream(&text, &len));
 	int status = supervise(test, log);
 
 	fclose(log);
-	if (status == EXIT_SUCCESS) {
-		printf("ok %s\n", test->name);
-	} else if (status == EXIT_SKIP) {
-		printf("ok %s # SKIP %s\n", test->name, strtok(text, "\n"));
-	} else {
-		printf("not ok %s\n", test->name);
-		for (line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
-			printf("# %s\n", line);
-	}
-	fflush(stdout);
+	if (status == EXIT_SKIP)
+		tap_skip(test->name, text);
+	else
+		tap_result(test->name, !status, status ? text : "");
 	free(text);
 	if (status == EXIT_USAGE)	/* no test can run on this device */
 		exit(EXIT_USAGE);
-	return status == EXIT_SUCCESS || status == EXIT_SKIP;
 }
 
 static __noreturn void exit_with_help(FILE *out, int status)
@@ -156,7 +134,7 @@ static __noreturn void exit_with_help(FILE *out, int status)
 int main(int argc, char **argv)
 {
 	const char *name = NULL, *peer_name = NULL;
-	bool list = false, any = false, passed = true;
+	bool list = false;
 	const struct test *test;
 	int opt;
 
@@ -185,17 +163,12 @@ int main(int argc, char **argv)
 		device_b = dev_find(peer_name ?: name);
 	}
 	for (test = tests; test; test = test->next) {
-		if (!chosen(test->name, argv + optind))
+		if (!tap_chosen(test->name, argv + optind))
 			continue;
-		any = true;
 		if (list)
 			puts(test->name);
 		else
-			passed &= run_test(test);
+			run_test(test);
 	}
-	if (!any) {
-		fputs("no test has such a name: -l lists them\n", stderr);
-		return EXIT_USAGE;
-	}
-	return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+	return tap_exit_status();
 }

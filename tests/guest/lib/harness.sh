@@ -24,6 +24,9 @@
 #
 # It also runs a test there that skips with "this kernel has no ...".
 
+# shellcheck source=tests/tap/tap.sh
+. "${BASH_SOURCE[0]%/*}/../../tap/tap.sh"
+
 TEST_TIMEOUT=60
 SKIP_STATUS=77
 cases=0
@@ -65,32 +68,23 @@ group_is_gone() {
 
 report_case() {
 	case $status in
-	0) echo "ok $1"; return ;;
-	"$SKIP_STATUS") echo "ok $1 # SKIP $(<"$TMP/skip")"; return ;;
+	0) tap_pass "$1"; return ;;
+	"$SKIP_STATUS") tap_skip "$1" "$(<"$TMP/skip")"; return ;;
 	timeout) echo "timed out after $((TEST_TIMEOUT * SLOWDOWN)) s" >>"$STATE/log" ;;
 	splat) echo "the kernel reported a fault" >>"$STATE/log" ;;
 	esac
-	echo "not ok $1"
-	{
-		tail -n 60 "$STATE/log"
-		dmesg | tail -n 8
-	} | awk '{ print "# " $0 }'
+	tap_fail "$1" "$(tail -n 60 "$STATE/log"; echo; dmesg | tail -n 8)"
 	forget_fixture
 }
 
 check() {
-	local name glob status
+	local name status
 
 	printf -v name '%s/' "$@"
 	name=${name%/}
-	for glob in "${GLOBS[@]:-*}"; do
-		# shellcheck disable=SC2053 # the right side is a pattern
-		if [[ $name == $glob || $1 == $glob ]]; then
-			run_case "$@"
-			report_case "$name"
-			return
-		fi
-	done
+	tap_chosen "$name" || return 0
+	run_case "$@"
+	report_case "$name"
 }
 
 # The selected globs are appended to COMMAND. "NAME" selects all of its tests,
@@ -121,8 +115,8 @@ forward_results() {
 	shift
 	while IFS= read -r line; do
 		case $line in
-		"ok "*) echo "ok $name/${line#ok }" >&3 ;;
-		"not ok "*) echo "not ok $name/${line#not ok }" >&3; : >"$TMP/failed" ;;
+		"ok "*) tap_pass "$name/${line#ok }" >&3 ;;
+		"not ok "*) tap_fail "$name/${line#not ok }" >&3; : >"$TMP/failed" ;;
 		"#"*) echo "$line" >&3; continue ;;
 		*) echo "$line"; continue ;;
 		esac

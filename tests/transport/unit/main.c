@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* usage: unit [GLOB]...  Each test has a process, so a crash fails only it. */
-#include <fnmatch.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include "../../tap/tap.h"
 #include "unit.h"
 
 #define MAX_TESTS	512
@@ -36,14 +36,13 @@ void check_equal(u64 got, u64 wanted, const char *text, const char *file, int li
 	_exit(1);
 }
 
-static bool passes(const struct test *test)
+static void run_test(const struct test *test)
 {
+	static char text[1 << 16];
 	FILE *log = tmpfile();
-	char line[512];
 	int status;
 	pid_t pid;
 
-	fflush(stdout);
 	pid = log ? fork() : -1;
 	if (!pid) {
 		dup2(fileno(log), STDERR_FILENO);
@@ -52,7 +51,7 @@ static bool passes(const struct test *test)
 		test->run();
 		world_reset();
 		if (test_skip)
-			printf("ok %s # SKIP %s\n", test->name, test_skip);
+			tap_skip(test->name, test_skip);
 		exit(test_skip ? SKIPPED : 0);
 	}
 	if (pid < 0 || waitpid(pid, &status, 0) < 0) {
@@ -60,34 +59,19 @@ static bool passes(const struct test *test)
 		exit(2);
 	}
 
-	if (WIFEXITED(status) && WEXITSTATUS(status) == SKIPPED)
-		status = 0;
-	else
-		printf("%s %s\n", status ? "not ok" : "ok", test->name);
-	rewind(log);
-	while (fgets(line, sizeof(line), log))
-		printf("# %s", line);
 	if (WIFSIGNALED(status))
-		printf("# %s\n", strsignal(WTERMSIG(status)));
+		dprintf(fileno(log), "%s\n", strsignal(WTERMSIG(status)));
+	rewind(log);
+	text[fread(text, 1, sizeof(text) - 1, log)] = '\0';
 	fclose(log);
-	return !status;
+	if (!WIFEXITED(status) || WEXITSTATUS(status) != SKIPPED)
+		tap_result(test->name, !status, text);
 }
 
-int main(int argc, char **argv)
+int main(int argc __attribute__((unused)), char **argv)
 {
-	int ran = 0, failed = 0;
-
-	for (int i = 0; i < test_count; i++) {
-		bool wanted = argc == 1;
-
-		for (int arg = 1; arg < argc; arg++)
-			wanted |= !fnmatch(argv[arg], tests[i].name, 0);
-		ran += wanted;
-		failed += wanted && !passes(&tests[i]);
-	}
-	if (!ran) {
-		fprintf(stderr, "unit: no test has such a name\n");
-		return 2;
-	}
-	return !!failed;
+	for (int i = 0; i < test_count; i++)
+		if (tap_chosen(tests[i].name, argv + 1))
+			run_test(&tests[i]);
+	return tap_exit_status();
 }
