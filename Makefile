@@ -23,10 +23,10 @@ make test-providers
 make test-bisect rxe-bisect on 100 generated histories, and on real kernels
 make test-kernels
                  build and test the driver on other kernels and architectures
-                 (TEST_ARGS= goes to tests/kernels/run)
+                 (TEST_ARGS= chooses tests, by globs)
 make test-package
                  install the packages in a guest, upgrade its kernel, remove them
-                 (TEST_ARGS= goes to tests/package/run)
+                 (TEST_ARGS= chooses stages)
 make shell       open a shell in a guest with rxe0 ready
 make tools       build build/rxe-bench
 make install-tools
@@ -160,15 +160,15 @@ test-providers:
 test-bisect: tools
 	@scripts/deps build guest kernel bisect test-bisect
 	@SEEDS=100 tests/host/bisect_search.py 'a_drop_*' 'a_range_*'
-	@tests/bisect/kernels $(TEST_ARGS)
+	@tests/run --suite bisect_kernels $(TEST_ARGS)
 
 test-kernels: test-programs
 	@scripts/deps build guest kernel root cross
-	@tests/kernels/run $(TEST_ARGS)
+	@tests/run --suite kernels $(TEST_ARGS)
 
 test-package: deb
 	@scripts/deps build guest root bisect test-package
-	@tests/package/run $(TEST_ARGS)
+	@tests/run --suite package $(TEST_ARGS)
 
 bench-module:
 	@scripts/deps build guest bench $(if $(filter-out native uml,$(KERNEL)),,kernel)

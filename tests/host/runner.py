@@ -2,10 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """tests/run lets no failure pass. It runs here in a tree of made-up suites."""
 import re
+import shlex
 import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from testlib import ROOT, equal, main, test
@@ -17,10 +19,11 @@ def run(files, *words):
         for name, script in files.items():
             path = Path(tree, name)
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(f"#!/bin/sh\n{script}\n")
+            path.write_text(f"#!/bin/bash\n{script}\n")
             path.chmod(0o755)
+        for helper in "tests/tap", "tests/runlib":
+            shutil.copytree(ROOT / helper, Path(tree, helper))
         runner = shutil.copy(ROOT / "tests/run", Path(tree, "tests"))
-        shutil.copytree(ROOT / "tests/runlib", Path(tree, "tests/runlib"))
         result = subprocess.run([runner, *words], capture_output=True,
                                 text=True, timeout=100)
     output = result.stdout + result.stderr
@@ -75,6 +78,76 @@ def suites_can_be_interrupted_in_a_background_job():
 @test
 def unknown_suite_is_refused():
     equal(host("echo ok x", "b")[0], 2)
+
+
+@test
+def long_suites_run_only_when_named():
+    files = {"build/tests/transport/unit": "echo ok x",
+             "tests/kernels/run": 'echo progress; printf "ok %s\\n" all "$@"'}
+    for words, tests in (([], "x"), (["kernels"], "all"),
+                         (["--suite", "kernels"], "all"),
+                         (["--suite", "kernels", "a/*", "b"], "all a/* b")):
+        status, _, output = run(files, *words)
+        equal((status, re.findall(r"ok +(\S+)", output)), (0, tests.split()))
+        equal("progress" in output, bool(words))
+
+
+@test
+def every_listed_suite_exists():
+    listing = subprocess.check_output([ROOT / "tests/run", "--list"],
+                                      text=True)
+    paths = dict(map(str.split, listing.splitlines()))
+    assert {"bisect_kernels", "kernels", "package"} < paths.keys(), listing
+    equal(len(paths), len(listing.splitlines()))
+    equal([name for name, path in paths.items()
+           if name != "unit" and not (ROOT / path).exists()], [])
+
+
+def reports_each_outcome(script):
+    """Its tests are good, absent and bad, whose details look like a result."""
+    status, last, output = run({"tests/host/a": script}, "a")
+    equal((status, last), (1, "1 passed, 1 failed, 1 skipped"))
+    assert re.search(r"skip absent: why\n  FAIL a:bad\n( +#.*\n)+ +# ok no\n",
+                     output), output
+    equal(host(script, "a:g*d"), (0, "1 passed, 0 failed, 0 skipped"))
+
+
+@test
+def shell_helper_reports_each_outcome():
+    reports_each_outcome(r"""
+        . tests/tap/tap.sh
+        GLOBS=("$@")
+        bad() { printf 'first\nok no\n'; false; true; }
+        tap_run good echo not ok
+        ! tap_chosen absent || tap_skip absent why
+        tap_run bad bad
+        exit $TAP_STATUS""")
+
+
+@test
+def python_helper_reports_each_outcome():
+    reports_each_outcome(rf"""PYTHONPATH={shlex.quote(str(ROOT))}/tests/host \
+        python3 -B - "$@" <<END
+from testlib import *
+def absent(): raise Skip("why")
+def bad(): raise OSError("first\nok no")
+TESTS.update(good=dict, absent=absent, bad=bad)
+main()
+END""")
+
+
+@test
+def c_helper_reports_each_outcome():
+    reports_each_outcome(r"""cc -x c -o a - <<END && ./a "$@"
+        #include "tests/tap/tap.h"
+        int main(int argc, char **argv) {
+            if (tap_chosen("good", argv + 1)) tap_result("good", true, "");
+            if (tap_chosen("absent", argv + 1)) tap_skip("absent", "why\nok");
+            if (tap_chosen("bad", argv + 1))
+                tap_result("bad", false, "first\nok no");
+            return tap_exit_status();
+        }
+END""")
 
 
 @test
@@ -155,6 +228,18 @@ def interrupt_stops_every_suite():
         equal([path.name for path in Path(folder).iterdir()], ["a"])
         sleeper = Path(folder, "a").read_text().strip()
         assert not Path("/proc", sleeper).exists()
+
+
+@test
+def killing_the_runner_stops_its_suite():
+    with tempfile.TemporaryDirectory() as folder:
+        equal(host(f"trap 'touch {folder}/stopped; exit' TERM; "
+                   "kill -KILL $PPID; for _ in {1..600}; do sleep 0.1; done"
+                   )[0], -signal.SIGKILL)
+        deadline = time.monotonic() + 60
+        while not Path(folder, "stopped").exists():
+            assert time.monotonic() < deadline, "it was not told to stop"
+            time.sleep(0.05)
 
 
 main()

@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs the @test functions of a host suite; its arguments are name globs."""
+"""How a suite in Python chooses its tests and reports them.
+
+main() runs the @test functions; the program's arguments are name globs.
+"""
 import fnmatch
 import sys
 import traceback
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-TESTS = []
+TESTS = {}
+failures = []
 
 
 class Skip(Exception):
@@ -14,7 +18,8 @@ class Skip(Exception):
 
 
 def test(function):
-    TESTS.append(function)
+    assert function.__name__ not in TESTS, "two tests have this name"
+    TESTS[function.__name__] = function
     return function
 
 
@@ -22,24 +27,29 @@ def equal(actual, expected):
     assert actual == expected, f"got {actual!r}, expected {expected!r}"
 
 
-def main(tally=False):
-    passed = failed = 0
-    for function in TESTS:
-        name = function.__name__
-        if not any(fnmatch.fnmatchcase(name, glob)
-                   for glob in sys.argv[1:] or ["*"]):
-            continue
-        try:
-            function()
-            passed += 1
-            print(f"ok {name}", flush=True)
-        except Skip as reason:
-            print(f"ok {name} # SKIP {reason}", flush=True)
-        except Exception:
-            failed += 1
-            print(f"not ok {name}")
-            for line in traceback.format_exc().splitlines():
-                print(f"# {line}", flush=True)
-    if tally:
-        print(f"{passed} passed, {failed} failed")
-    sys.exit(failed > 0 or (tally and not passed))
+def chosen(name, globs):
+    return any(fnmatch.fnmatchcase(name, glob) for glob in globs or ["*"])
+
+
+def note(text):
+    for line in text.splitlines():
+        print(f"# {line}", flush=True)
+
+
+def run(name, function):
+    try:
+        function()
+        print(f"ok {name}", flush=True)
+    except Skip as reason:
+        print(f"ok {name} # SKIP {reason}", flush=True)
+    except Exception:
+        failures.append(name)
+        print(f"not ok {name}")
+        note(traceback.format_exc())
+
+
+def main():
+    for name, function in TESTS.items():
+        if chosen(name, sys.argv[1:]):
+            run(name, function)
+    sys.exit(bool(failures))

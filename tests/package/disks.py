@@ -109,6 +109,7 @@ def payload(tree, debs, old, new, image):
     folder = image.with_suffix(".files")
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(Path(__file__).parent / "guest", folder / "guest")
+    shutil.copy(tree / "tests/tap/tap.sh", folder / "guest")
     # Packed, so that the installed tools cannot come to depend on it.
     output("tar", "-cf", folder / "checkout.tar", "Makefile", "drivers",
            "scripts", cwd=tree)

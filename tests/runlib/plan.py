@@ -40,8 +40,9 @@ class Plan:
         self.reports = []
         self.lacking = {} if self.complete else None
 
-    def report(self, **options):
-        self.reports.append(Report(self.verbose, self.jobs == 1, **options))
+    def report(self, verbose=False, **options):
+        self.reports.append(
+            Report(verbose or self.verbose, self.jobs == 1, **options))
         return self.reports[-1]
 
     async def in_turn(self, places, work, *args):
@@ -79,6 +80,8 @@ class Plan:
         await together([*self.guests(there), self.here(suites)])
 
     async def here(self, suites):
+        """A suite without a time limit shows its progress."""
         await together(
-            self.in_turn(self.places, host.run, suite, self.report())
+            self.in_turn(self.places, host.run, suite,
+                         self.report(verbose=not suite.timeout))
             for suite in suites if not suite.in_guest)

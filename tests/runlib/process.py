@@ -24,8 +24,10 @@ def stop(process):
 
 @contextlib.contextmanager
 def started(command, output=subprocess.PIPE):
-    process = subprocess.Popen(command, stdin=subprocess.DEVNULL,
-                               stdout=output, stderr=subprocess.STDOUT,
+    # It has a session of its own, so nothing else stops it if we are killed.
+    process = subprocess.Popen(["setpriv", "--pdeathsig", "TERM", *command],
+                               stdin=subprocess.DEVNULL, stdout=output,
+                               stderr=subprocess.STDOUT,
                                start_new_session=True)
     try:
         yield process

@@ -5,6 +5,10 @@ import os
 import re
 from pathlib import Path
 
+# These run on this machine and boot guests of their own, for an hour or more.
+LONG = {"bisect_kernels": "tests/bisect/kernels",
+        "kernels": "tests/kernels/run", "package": "tests/package/run"}
+
 
 @dataclasses.dataclass
 class Suite:
@@ -15,7 +19,7 @@ class Suite:
     named: int = 0
     root: int = 0
     nvdimm: int = 0
-    timeout: int = 600
+    timeout: int | None = 600
     append: str = ""
     nic: str = ""
     debian: str = ""
@@ -46,6 +50,8 @@ def find():
             *(Suite(path.stem, str(path))
               for path in sorted(Path("tests/host").glob("*"))
               if path.is_file() and os.access(path, os.X_OK)),
+            *(Suite(name, path, named=1, timeout=None)
+              for name, path in LONG.items()),
             *map(_guest_suite, sorted(Path("tests/guest").glob("*.sh")))]
 
 
