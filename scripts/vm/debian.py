@@ -17,6 +17,8 @@ from .host import VmError, output, program
 
 # Debian 12's series, and what their metapackages' names end in.
 SERIES = {"6.12": "6.12-amd64", "6.1": "amd64"}
+# Other builds of those series.
+FLAVOURS = {"rt": "6.12-rt-amd64"}
 
 # Two thirds of the modules by size, for hardware that no guest has.
 UNUSED_MODULES = ("sound", "drivers/gpu", "drivers/media", "drivers/iio",
@@ -77,10 +79,9 @@ def all_series() -> list[str]:
 
 
 def _find_headers(series: str) -> tuple[apt.Archive, str]:
-    if series in SERIES:
-        return HOST, HOST.dependency(
-            f"linux-headers-{SERIES[series]}",
-            rf"linux-headers-{re.escape(series)}\.\S+")
+    if meta := {**SERIES, **FLAVOURS}.get(series):
+        return HOST, HOST.dependency(f"linux-headers-{meta}",
+                                     r"linux-headers-\d+\.\d+\.\S+")
     archive = apt.newer(NEWER)
     headers = _newer_headers(archive)
     if series not in headers:
@@ -94,7 +95,7 @@ def fetch_kernel(series: str, into: Path) -> None:
     archive, headers = _find_headers(series)
     release = headers.removeprefix("linux-headers-")
     image = f"linux-image-{release}"
-    common = archive.dependency(headers, r"linux-headers-\S+-common")
+    common = archive.dependency(headers, r"linux-headers-\S+-common\S*")
     kbuild = archive.dependency(headers, r"linux-kbuild-\S+")
     parts = archive.dependencies(
         image, rf"linux-(?:base|binary|modules)-{re.escape(release)}")

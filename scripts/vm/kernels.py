@@ -13,7 +13,7 @@ from .host import PACKAGE, VmError, kvm_works, output
 
 DEFAULT = "6.12"
 # Those that are built here, each from config/NAME.config, and from what.
-CHECKING = ("debug", "kcsan")
+CHECKING = ("debug", "kcsan", "rt-debug")
 CHECKING_SERIES = "6.12"
 # User-Mode Linux. Older ones have no SMP, and far dearer system calls.
 UML = "uml"
@@ -21,7 +21,7 @@ UML_SERIES = "7.3"
 # Whichever runs on the real CPU here: DEFAULT under KVM, or else UML.
 NATIVE = "native"
 SOURCES = (*debian.SERIES, *CHECKING)
-NAMES = (*SOURCES, UML, NATIVE)
+NAMES = (*SOURCES, *debian.FLAVOURS, UML, NATIVE)
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,8 @@ def _installed(root: Path, name: str | None = None) -> Kernel:
 
 def _checking(name: str) -> Path:
     settings = kbuild.fragments("base", "tests", name)
-    unchecked = (["KCSAN_SANITIZE=n"] if name == "kcsan"
-                 else kbuild.unchecked(name))
+    unchecked = {"debug": kbuild.unchecked("debug"),
+                 "kcsan": ["KCSAN_SANITIZE=n"]}.get(name, [])
 
     def fill(into: Path) -> None:
         # Kbuild records its own path, so the objects cannot move with `into`.
@@ -131,8 +131,8 @@ def get(name: str) -> Kernel:
     name = resolve(name)
     if name == UML:
         return _installed(_uml(), name)
-    if name in debian.SERIES or (re.fullmatch(r"\d+\.\d+", name)
-                                 and not Path(name).exists()):
+    if name in (*debian.SERIES, *debian.FLAVOURS) or (
+            re.fullmatch(r"\d+\.\d+", name) and not Path(name).exists()):
         root = cache.entry(f"kernels/{name}/{debian.PRUNING}",
                            partial(debian.fetch_kernel, name))
         return _installed(root, name)
