@@ -293,6 +293,32 @@ static void assumed_noise_decides_lone_samples(void)
 	expect(rate >= 0.97, "a drop of 30%% is found in %.4f", rate);
 }
 
+static void paired_ratio_covers_at_the_stated_rate_under_drift(void)
+{
+	static const unsigned int counts[] = { 3, 5, 6, 10, 30 };
+	unsigned int trials = 10000 * effort, misses, i, n, run;
+	struct criteria criteria = defaults;
+	double old[MAX_RUNS], new[MAX_RUNS];
+
+	criteria.paired = true;
+	for (n = 0; n < ARRAY_SIZE(counts); n++) {
+		struct change change = { .old = { old, counts[n], 0 }, .new = { new, counts[n], 0 } };
+
+		for (misses = 0, i = 0; i < trials; i++) {
+			for (run = 0; run < counts[n]; run++) {
+				double drift = gsl_ran_flat(generator, 1, 3);
+
+				old[run] = 100 * drift * draw(NORMAL, 0.05);
+				new[run] = 80 * drift * draw(NORMAL, 0.05);
+			}
+			stats_judge(&change, 1, &criteria);
+			misses += !(change.ratio.low <= 0.8 && change.ratio.high >= 0.8);
+		}
+		expect(misses && misses < trials * (0.01 + slack(0.01, trials)),
+		       "%u pairs miss %.4f", counts[n], (double)misses / trials);
+	}
+}
+
 static void identical_samples_are_decided(void)
 {
 	static const struct {
@@ -355,6 +381,7 @@ static const struct {
 	TEST(early_stopping_covers_at_the_stated_rate),
 	TEST(stops_between_the_least_and_the_most_runs),
 	TEST(ratio_covers_at_the_stated_rate),
+	TEST(paired_ratio_covers_at_the_stated_rate_under_drift),
 	TEST(noise_is_rarely_called_slower),
 	TEST(noise_in_23_sizes_is_rarely_called_slower),
 	TEST(a_drop_of_10_percent_under_5_percent_noise_is_found),

@@ -24,6 +24,8 @@ static const char help[] =
 	"  --noise PERCENT       the standard deviation between runs, assumed where a\n"
 	"                        file has only one sample of a size\n"
 	"  --lower-is-better     the lists hold times, not speeds\n"
+	"  --paired              the files' samples were measured in turns: divide each\n"
+	"                        of NEW by the one in the same place in OLD\n"
 	"  --size BYTES          compare only this size\n"
 	"  --force               compare although debug options or settings differ\n"
 	"  --plot FILE.svg|png   plot both, and NEW's baselines\n"
@@ -62,12 +64,13 @@ static void parse_labels(struct comparison *c, char *text)
 
 static void parse_options(struct comparison *c, struct request *request, int argc, char **argv)
 {
-	enum { CONFIDENCE = 256, TOLERANCE, NOISE, LOWER, SIZE, FORCE, PLOT, LABELS, JSON };
+	enum { CONFIDENCE = 256, TOLERANCE, NOISE, LOWER, PAIRED, SIZE, FORCE, PLOT, LABELS, JSON };
 	static const struct option options[] = {
 		{ "confidence", required_argument, NULL, CONFIDENCE },
 		{ "tolerance", required_argument, NULL, TOLERANCE },
 		{ "noise", required_argument, NULL, NOISE },
 		{ "lower-is-better", no_argument, NULL, LOWER },
+		{ "paired", no_argument, NULL, PAIRED },
 		{ "size", required_argument, NULL, SIZE },
 		{ "force", no_argument, NULL, FORCE },
 		{ "plot", required_argument, NULL, PLOT },
@@ -93,6 +96,9 @@ static void parse_options(struct comparison *c, struct request *request, int arg
 			break;
 		case LOWER:
 			criteria->lower_is_better = true;
+			break;
+		case PAIRED:
+			criteria->paired = true;
 			break;
 		case SIZE:
 			request->size = parse_integer("--size", optarg, 1, 1ULL << 32);
@@ -199,6 +205,8 @@ static void pair_sizes(struct comparison *c, __u64 size)
 		new = dataset_find(&c->sets[NEW], old->bytes);
 		if (!new || (size && c->unit && old->bytes != size))
 			continue;
+		if (c->criteria.paired && old->samples.count != new->samples.count)
+			c->obstacle = "their numbers of samples differ; leave --paired out";
 		compare_settings(c, old, new);
 		c->bytes[c->count] = old->bytes;
 		c->changes[c->count++] = (struct change){ .old = old->samples, .new = new->samples };

@@ -5,6 +5,7 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "results/stats.h"
 #include "util.h"
@@ -75,6 +76,16 @@ bool stats_may_stop(const double *samples, size_t count, const struct stopping_r
 	       (count >= rule->min_runs && stats_converged(samples, count, rule));
 }
 
+struct interval stats_spread(const double *samples, size_t count)
+{
+	double *copy = memcpy(xcalloc(count, sizeof(*copy)), samples, count * sizeof(*copy));
+	struct interval spread = { .value = gsl_stats_median(copy, 1, count) };
+
+	gsl_stats_minmax(&spread.low, &spread.high, copy, 1, count);
+	free(copy);
+	return spread;
+}
+
 /* Yuen (1974): the trimmed mean, with its error from the winsorized variance. */
 static struct estimate estimate(const double *samples, size_t count, double noise)
 {
@@ -133,6 +144,21 @@ static struct estimate subtract(struct estimate a, struct estimate b)
 	return (struct estimate){ a.centre - b.centre, variance, freedom };
 }
 
+/* Dividing within each pair cancels whatever disturbed both of its samples. */
+static struct estimate divide_pairs(struct change *c, double noise)
+{
+	double *ratios = xcalloc(c->old.count, sizeof(*ratios));
+	struct estimate result;
+	size_t i;
+
+	for (i = 0; i < c->old.count; i++)
+		ratios[i] = c->new.values[i] / c->old.values[i];
+	c->pairs = stats_spread(ratios, c->old.count);
+	result = estimate(ratios, c->old.count, M_SQRT2 * noise);
+	free(ratios);
+	return result;
+}
+
 static struct interval to_interval(struct estimate e, double risk, double rounding)
 {
 	double margin = NAN;
@@ -176,12 +202,17 @@ enum verdict stats_judge(struct change *changes, size_t count, const struct crit
 	for (c = changes; c < changes + count; c++) {
 		struct estimate old = estimate(c->old.values, c->old.count, criteria->noise);
 		struct estimate new = estimate(c->new.values, c->new.count, criteria->noise);
+		/* Bonferroni: every size is a chance of a false alarm. */
+		double risk = (1 - criteria->confidence) / count;
 
+		/* One trimmed set alone misses up to half as often again as Yuen's test says. */
+		if (criteria->paired && c->old.count >= TRIM_ONE_IN)
+			risk /= 2;
 		c->old_centre = exp(old.centre);
 		c->new_centre = exp(new.centre);
-		/* Bonferroni: every size is a chance of a false alarm. */
-		c->ratio = to_interval(subtract(new, old), (1 - criteria->confidence) / count,
-				       c->old.rounding + c->new.rounding);
+		c->ratio = to_interval(criteria->paired ? divide_pairs(c, criteria->noise) :
+							  subtract(new, old),
+				       risk, c->old.rounding + c->new.rounding);
 		c->verdict = classify(c->ratio, criteria);
 		if (c->verdict > verdict)
 			verdict = c->verdict;

@@ -31,12 +31,16 @@ bool stats_may_stop(const double *samples, size_t count, const struct stopping_r
 struct interval stats_ratio(const double *old, size_t old_count, const double *new,
 			    size_t new_count, double confidence);
 
+/* The median, between the lowest and the highest. */
+struct interval stats_spread(const double *samples, size_t count);
+
 /* Both are fractions, as is @noise. */
 struct criteria {
 	double confidence;	/* for all sizes together */
 	double tolerance;	/* a loss up to this does not count */
 	double noise;		/* standard deviation assumed of a lone sample, or 0 */
 	bool lower_is_better;
+	bool paired;		/* the sides' samples are equal in number, and belong together */
 };
 
 /* The verdict on several sizes is the greatest of theirs. */
@@ -60,6 +64,7 @@ struct change {
 	struct samples old, new;
 	double old_centre, new_centre;
 	struct interval ratio;
+	struct interval pairs;	/* if paired, the spread of the ratios within the pairs */
 	enum verdict verdict;
 };
 
