@@ -179,7 +179,7 @@ bench: tools bench-module
 	@scripts/bench/instructions --only local
 	@scripts/bench/loopback --kernel $(BENCH_KERNEL) $(BENCH_ARGS)
 
-bench-wire: bench-module
+bench-wire: tools bench-module
 	@scripts/bench/instructions --only wire
 	@scripts/bench/wire --kernel $(BENCH_KERNEL) $(BENCH_ARGS)
 

@@ -8,16 +8,14 @@ from testlib import ROOT, equal, main, test
 sys.path.insert(0, str(ROOT / "scripts/bench"))
 from benchlib import (BenchError, limits, loopback, perftest,  # noqa: E402
                       schedule, uml_profile)
-from benchlib.samples import Results, Sample, Spread, ratio  # noqa: E402
+from benchlib.compare import Spread, ratio, spread  # noqa: E402
+from benchlib.samples import Results, Sample  # noqa: E402
 
-BANDWIDTH = """\
- Mtu             : 4096[B]
- #bytes     #iterations    BW peak[MB/sec]    BW average[MB/sec]   MsgRate
- 2          1000             0.02               0.02   \t\t   0.008192
- 65536      1000             0.00               0.00   \t\t   0.000000
- 8388608    30               45.00              44.00  \t\t   0.000005
-""".splitlines()
-LATENCY = [" 64  1000  90.10  900.00  180.50  200.00  30.00  400.00  900.00"]
+SAMPLES = ROOT / "tests/tools/samples"
+HEADING = "#bytes #iterations BW peak[MB/sec] BW average[MB/sec] MsgRate[Mpps]"
+UNTIMED = " 4 1000 0.00 0.00 0.000000"
+SWEEP = [HEADING, " 2 1000 0.02 0.02 0.008192", UNTIMED,
+         " 8 1000 0.50 0.50 0.065536"]
 
 
 def recorded(job, lines):
@@ -26,44 +24,58 @@ def recorded(job, lines):
     return results
 
 
+def readings(job, lines):
+    return [(sample.size, round(sample.value, 6), sample.unit,
+             sample.iterations) for sample in recorded(job, lines).samples]
+
+
 @test
-def bandwidth_comes_from_the_more_precise_column():
-    results = recorded(perftest.sweep("t"), BANDWIDTH)
-    equal([(s.size, round(s.value, 6), s.iterations) for s in results.samples],
-          [(2, 0.015625, 1000), (8388608, 44, 30)])
+def each_kind_of_job_has_its_unit():
+    bandwidth, latency = ((SAMPLES / name).read_text().splitlines()
+                          for name in ("ib_send_bw.txt", "ib_send_lat.txt"))
+    equal(readings(perftest.bandwidth("t", "p", 65536, 30), bandwidth),
+          [(65536, 1000, "MiB/s", 30)])
+    equal(readings(perftest.rate("t", "p", 2, 30), bandwidth),
+          [(2, 8192, "1/s", 30)])
+    equal(readings(perftest.latency("t", "p", 64, 30), latency),
+          [(64, 13.11, "us", 30)])
 
 
 @test
 def failed_clock_calibration_is_discarded_and_counted():
-    equal(recorded(perftest.sweep("t"), BANDWIDTH).discarded, 1)
+    for job, lines, kept in (
+            (perftest.sweep("t", until=8), SWEEP, [2, 8]),
+            (perftest.rate("t", "p", 4, 1000), [HEADING, UNTIMED], [])):
+        results = recorded(job, lines)
+        equal(([s.size for s in results.samples], results.discarded),
+              (kept, 1))
 
 
 @test
 def split_sweep_takes_each_size_once():
-    for job, sizes in ((perftest.sweep("t", until=65536), [2, 65536]),
-                       (perftest.sweep("t", above=65536), [8388608])):
-        equal([reading.size for reading in job.parse(BANDWIDTH)], sizes)
-
-
-@test
-def latency_is_the_typical_column():
-    equal(perftest.typical_latencies(LATENCY)[0].value, 180.5)
+    equal(readings(perftest.sweep("t", until=2), SWEEP),
+          [(2, 0.015625, "MiB/s", 1000)])
+    equal(readings(perftest.sweep("t", above=2, until=8), SWEEP),
+          [(8, 0.5, "MiB/s", 1000)])
 
 
 @test
 def output_without_a_result_is_an_error():
-    try:
-        recorded(perftest.sweep("t"), ["Couldn't connect"])
-    except BenchError as error:
-        assert "Couldn't connect" in str(error)
-    else:
-        raise AssertionError("no error")
+    for lines in ["Couldn't connect"], [HEADING, "Failed status 12"], ["12"]:
+        try:
+            recorded(perftest.sweep("t"), lines)
+        except BenchError as error:
+            assert lines[-1] in str(error)
+        else:
+            raise AssertionError(f"no error for {lines}")
 
 
 @test
 def ratios_are_taken_within_a_round():
     equal(ratio({1: 10, 2: 40, 3: 90, 4: 7}, {1: 1, 2: 2, 3: 3}),
           Spread(20, 10, 30))
+    equal(ratio({1: 10}, {2: 10}), None)
+    equal(spread({1: 8, 2: 2, 3: 4}, unit=2), Spread(2, 1, 4))
 
 
 @test

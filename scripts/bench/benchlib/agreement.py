@@ -6,12 +6,11 @@ more than 10%, or if rxe-bench's rate of small messages is the lower. In
 User-Mode Linux the system call sets that rate for both, so it gets the 10%.
 """
 import argparse
-import json
 
 from . import DISTRO, OURS, guest, options, perftest, schedule, table
+from .compare import ratio
 from .perftest import MIB
-from .samples import ratio
-from .schedule import Job, Reading
+from .schedule import Job
 
 STOCK, BENCH = "ib_send_bw", "rxe-bench"
 SMALL = 64
@@ -20,12 +19,6 @@ COUNTS = {OURS: {SMALL: 100000, 65536: 80000, MIB: 25000},
           DISTRO: {SMALL: 50000, 65536: 20000, MIB: 2000}}
 EMULATED_COUNTS = {OURS: {SMALL: 70000, 65536: 12000, MIB: 1500},
                    DISTRO: {SMALL: 10000, 65536: 800, MIB: 50}}
-
-
-def read_record(lines: list[str]) -> list[Reading]:
-    return [Reading(entry["bytes"], entry["mib_per_sec"], "MiB/s",
-                    entry["iterations"])
-            for entry in json.loads("\n".join(lines))["results"]]
 
 
 def run() -> int:
@@ -45,9 +38,10 @@ def run() -> int:
         flags = f"-F -s {size} -n {count}"
         jobs[f"{STOCK} {size}"] = [
             Job("up", "rxe-up"),
-            Job("send", f"perftest {STOCK} -N {flags}", perftest.bandwidths)]
+            perftest.job("send", f"perftest {STOCK} -N {flags}", [size],
+                         count)]
         jobs[f"{BENCH} {size}"] = [
-            Job("send", f"rxe_bench --runs 1 {flags}", read_record)]
+            perftest.job("send", f"rxe_bench --runs 1 {flags}", [size], count)]
     results = schedule.measure(jobs, args.rounds, machine, driver)
 
     rows = []

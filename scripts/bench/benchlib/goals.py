@@ -3,7 +3,7 @@
 import dataclasses
 
 from . import table
-from .samples import Spread
+from .compare import Spread
 
 
 @dataclasses.dataclass(frozen=True)

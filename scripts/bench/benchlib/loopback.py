@@ -11,11 +11,12 @@ import dataclasses
 
 from . import (DISTRO, OURS, goals, guest, limits, options, perftest, plot,
                schedule, table)
+from .compare import Spread, ratio
 from .goals import Goal
 from .guest import Machine
 from .limits import LIMIT
 from .perftest import MIB, SWEEP_SIZES
-from .samples import Results, Spread, ratio
+from .samples import Results
 from .schedule import Job
 
 SMALL = 64
@@ -42,9 +43,7 @@ class Sweep:
     small_count: int = 0
 
     def job(self, count: int, above: int, until: int | None) -> Job:
-        flags = [f"-m {self.mtu}"] if self.mtu != 4096 else []
-        flags += [f"-n {count}"] if count != 1000 else []
-        return perftest.sweep(self.test, " ".join(flags), above=above,
+        return perftest.sweep(self.test, self.mtu, count, above=above,
                               until=until)
 
     def jobs(self, driver: str) -> list[Job]:

@@ -1,20 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """rxe-bench's plot of both drivers, with one sample from each round."""
 import json
-import subprocess
-import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import DISTRO, OURS, ROOT, BenchError
+from . import DISTRO, OURS, compare
 from .schedule import Job, Reading
 
 # A few rounds say little at 99%.
 CONFIDENCE = 90
 LABELS = {DISTRO: "the distribution's driver", OURS: "this driver"}
-# rxe-bench compare: same or faster, slower, undecided.
-COMPARED = (0, 1, 3)
 
 
 class Curves:
@@ -39,15 +35,7 @@ class Curves:
         if self.records.keys() != LABELS.keys():
             print("No plot: it needs both drivers.")
             return
-        with tempfile.TemporaryDirectory() as folder:
-            files = [Path(folder, f"{driver}.json") for driver in LABELS]
-            for driver, file in zip(LABELS, files):
-                file.write_text(json.dumps(self.records[driver]))
-            done = subprocess.run(
-                [ROOT / "build/rxe-bench", "compare", "--plot", path,
-                 f"--confidence={CONFIDENCE}",
-                 "--labels", ",".join(LABELS.values()), *files],
-                capture_output=True, text=True)
-        if done.returncode not in COMPARED:
-            raise BenchError(f"no plot: {done.stdout}{done.stderr}")
+        old, new = (json.dumps(self.records[driver]) for driver in LABELS)
+        compare.run(old, new, f"--plot={path}", f"--confidence={CONFIDENCE}",
+                    "--labels", ",".join(LABELS.values()))
         print(f"Plot: {path}")

@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Measured values, their statistics, and the file that keeps them."""
+"""Measured values, and the file that keeps them."""
 import dataclasses
 import json
-import statistics
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
 from . import OUTPUT
+from .compare import Spread, spread
 
 FORMAT_VERSION = 1
 
@@ -31,20 +30,6 @@ class Failure:
     output: str
 
 
-@dataclasses.dataclass(frozen=True)
-class Spread:
-    median: float
-    low: float
-    high: float
-
-
-def spread(values: Iterable[float]) -> Spread | None:
-    ordered = sorted(values)
-    if not ordered:
-        return None
-    return Spread(statistics.median(ordered), ordered[0], ordered[-1])
-
-
 @dataclasses.dataclass
 class Results:
     rounds: int
@@ -63,7 +48,7 @@ class Results:
                 if (s.test, s.contestant, s.size) == (test, contestant, size)}
 
     def value(self, test: str, contestant: str, size: int) -> Spread | None:
-        return spread(self.by_round(test, contestant, size).values())
+        return spread(self.by_round(test, contestant, size))
 
     def save(self, name: str) -> Path:
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
@@ -73,8 +58,3 @@ class Results:
                   **dataclasses.asdict(self)}
         path.write_text(json.dumps(record, indent=1, allow_nan=False) + "\n")
         return path
-
-
-def ratio(top: dict[int, float], bottom: dict[int, float]) -> Spread | None:
-    """Divide within each round, so that the machine's drift cancels."""
-    return spread(top[n] / bottom[n] for n in top.keys() & bottom.keys())

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from . import BenchError, guest
+from . import BenchError, compare, guest
 from .samples import Failure, Results, Sample
 
 CLOCK, LOADING = "clock", "loading"
@@ -63,8 +63,8 @@ def record(results: Results, number: int, contestant: str, job: Job,
         return
     try:
         readings = job.parse(lines)
-    except (ValueError, KeyError):
-        readings = []
+    except (ValueError, KeyError) as error:
+        readings, lines = [], [*lines, str(error)]
     if not readings:
         raise BenchError("\n".join([f"no result from '{job.step}'", *lines]))
     for reading in readings:
@@ -116,6 +116,7 @@ def measure(jobs: dict[str, list[Job]], rounds: int, machine: guest.Machine,
     fails while the driver `fallible` is loaded, a second boot runs the rounds
     that had not begun, without that driver.
     """
+    compare.build()
     plan = interleave(jobs, rounds)
     if budget:
         length = len(plan) // rounds

@@ -2,7 +2,8 @@
 """Printing results."""
 import textwrap
 
-from .samples import Results, Spread
+from .compare import Spread
+from .samples import Results
 
 WHERE = {
     "kvm": "on the real CPU ({}), under KVM.",
@@ -33,10 +34,10 @@ def median(value: Spread | None, suffix: str = "", scale: float = 1) -> str:
 def cells(value: Spread | None, suffix: str = "",
           scale: float = 1) -> list[str]:
     """Two columns: the median, and the range."""
-    if not value or value.low == value.high:
+    if not value or value.lowest == value.highest:
         return [median(value, suffix, scale), ""]
-    return [median(value, suffix, scale),
-            f"({number(value.low * scale)} to {number(value.high * scale)})"]
+    return [median(value, suffix, scale), f"({number(value.lowest * scale)} "
+            f"to {number(value.highest * scale)})"]
 
 
 def show(header: list[str], rows: list[list[str]], align: str) -> None:

@@ -12,12 +12,13 @@ import subprocess
 
 from . import (DISTRO, OURS, ROOT, BenchError, goals, guest, limits, options,
                paths, perftest, schedule, table)
+from .compare import Spread, ratio, spread
 from .goals import Goal
 from .guest import Machine
 from .limits import LIMIT
 from .paths import BOTTLENECK, SLOWEST, TOTAL
 from .perftest import MIB
-from .samples import Results, Spread, ratio, spread
+from .samples import Results
 from .schedule import Job
 
 TCP = "tcp"
@@ -81,8 +82,8 @@ def driver_jobs(driver: str, rows: list[str], machine: Machine) -> list[Job]:
         jobs.append(paths.qp_shares("bottleneck", FLOWS, FLOW_SECONDS))
     if fast and "qps" in rows:
         jobs += [paths.over("jumbo", perftest.bandwidth(
-                     test, f"ib_write_bw -N -q {qps}", MANY_SIZE,
-                     MANY_COUNT * scale * MANY_QPS // qps))
+                     test, "ib_write_bw -N", MANY_SIZE,
+                     MANY_COUNT * scale * MANY_QPS, qps))
                  for test, qps in (("one-qp", 1), ("qps", MANY_QPS))]
     return [Job(schedule.LOADING, f"load {driver}"), *jobs] if jobs else []
 
@@ -115,7 +116,7 @@ def show_figures(results: Results, rows: list[str], with_tcp: bool) -> None:
             cells = [cell for value in values for cell in table.cells(value)]
             lines.append([name, *cells][:len(header)])
     text = "In MiB/s of payload, unless stated. --help describes the paths."
-    if limit := spread(limits.wire_by_round(results, MIB).values()):
+    if limit := spread(limits.wire_by_round(results, MIB)):
         text += (" The limit, two copies and two CRCs, is "
                  + " ".join(table.cells(limit)).strip() + ".")
     table.note(text)
@@ -128,8 +129,7 @@ def row_goals(results: Results, row: str) -> list[Goal]:
                      results.by_round(test, contestant, size))
 
     def share(size: int, whole: float) -> Spread | None:
-        values = results.by_round(row, OURS, size)
-        return ratio(values, dict.fromkeys(values, whole))
+        return spread(results.by_round(row, OURS, size), whole)
 
     if row == "rate":
         return [Goal("64 B rate / distro", against(row, DISTRO, SMALL), 2)]
