@@ -14,6 +14,7 @@ make test-debug  run the guest tests on a kernel with KASAN, lockdep, UBSAN and
                  kmemleak, which takes some 25 CPU-minutes to build, once
 make coverage    the driver's lines that "make test-debug" has run
 make test-stress tear everything down under traffic, a thousand times each
+make test-rt     the verbs and teardown suites on Debian's PREEMPT_RT kernel
 make test-nics   every transport on NIC-like netdevs and emulated NICs, for longer
 make soak        an hour of verified traffic and faults on the debug kernel,
                  and ten minutes under KCSAN (SOAK_SECONDS=3600)
@@ -42,8 +43,8 @@ make clean       remove build/
 
 module, install and uninstall are for the running kernel, unless given
   KDIR=DIR                 the kernel whose headers are in DIR
-  KERNEL=NAME              a guest kernel: native, 6.12, 6.1, 7.3 or debug (also
-                           for shell, bench and bench-wire)
+  KERNEL=NAME              a guest kernel: native, 6.12, 6.1, 7.3, rt or debug
+                           (also for shell, bench and bench-wire)
 install and uninstall honour DESTDIR= and INSTALL_MOD_PATH=.
 bench, check, test, tools, deb, shell and lint install the packages they lack, and say so.
 endef
@@ -60,7 +61,7 @@ FUZZ_SECONDS ?= 3600
 
 .PHONY: help module install uninstall tools install-tools shell test-programs \
 	native-module bench-module check test test-debian \
-	test-debug test-providers test-bisect test-stress test-nics coverage \
+	test-debug test-providers test-bisect test-stress test-rt test-nics coverage \
 	soak fuzz test-kernels test-package deb bench bench-wire bench-scale lint \
 	compile_commands.json clean
 .NOTPARALLEL:
@@ -90,7 +91,7 @@ deb:
 	@scripts/build-deb
 
 shell:
-	@scripts/deps build guest $(if $(filter debug kcsan native uml,$(KERNEL)),kernel)
+	@scripts/deps build guest $(if $(filter debug kcsan rt-debug native uml,$(KERNEL)),kernel)
 	@KDIR= KERNEL=$(GUEST_KERNEL) scripts/build-module
 	@scripts/vm/run --kernel $(GUEST_KERNEL) --interactive -- \
 		sh -c 'rxe-up && rdma link; exec bash --norc'
@@ -137,6 +138,10 @@ coverage:
 test-stress: test-programs
 	@KDIR= KERNEL=6.12 scripts/build-module
 	@tests/run --append rxe_test.rounds=1000 stress removal
+
+test-rt: test-programs
+	@KDIR= KERNEL=rt scripts/build-module
+	@tests/run --kernel rt verbs teardown
 
 test-nics: test-programs
 	@KDIR= KERNEL=6.12 scripts/build-module

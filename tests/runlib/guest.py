@@ -17,7 +17,7 @@ LAUNCHER = "scripts/vm/run"
 LAUNCHER_STATUS = {123: "kernel splat", 124: "timeout", 125: "launcher failed"}
 BOOT_TIMEOUT = 120
 # The kernels that are built here, and how much more time tests get on them.
-SLOWDOWN = {"debug": 6, "kcsan": 6}
+SLOWDOWN = {"debug": 6, "kcsan": 6, "rt-debug": 6}
 COVERAGE = Path("build/coverage")
 MARK = re.compile(r"#: (begin|end) (\S+)(?: (\d+))?$")
 
