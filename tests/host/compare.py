@@ -60,10 +60,6 @@ def centres(data):
             for size in report(data, data)["sizes"]}
 
 
-def spread(lowest, median, highest):
-    return {"lowest": lowest, "median": median, "highest": highest}
-
-
 def says(done, status, *words):
     text = done.stderr if status == 2 else done.stdout
     assert done.returncode == status, done
@@ -118,16 +114,13 @@ def json_gives_the_ratio_and_its_interval():
     says(compare("1\n", "2\n", "--json", "out"), 3, "Verdict")
     equal(json.loads(Path("out").read_text())["sizes"],
           [{"bytes": 0, "old": 1, "new": 2, "ratio": 2, "low": None,
-            "high": None, "verdict": "undecided",
-            "spread": {"old": spread(1, 1, 1), "new": spread(2, 2, 2),
-                       "ratio": None}}])
+            "high": None, "verdict": "undecided"}])
 
 
 @test
-def json_gives_the_spread_of_each_side_and_of_the_pairs():
+def json_gives_the_spread_of_the_pairs():
     size, = report("4\n1\n8\n2\n", "4\n5\n16\n6\n", "--paired")["sizes"]
-    equal(size["spread"], {"old": spread(1, 3, 8), "new": spread(4, 5.5, 16),
-                           "ratio": spread(1, 2.5, 5)})
+    equal(size["pairs"], {"lowest": 1, "median": 2.5, "highest": 5})
 
 
 @test

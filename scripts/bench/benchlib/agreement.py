@@ -64,7 +64,3 @@ def run() -> int:
     table.show_method(results)
     print(f"Samples: {results.save('agreement')}")
     return 0 if agreed else 3
-
-
-def main() -> int:
-    return options.exit_status("agreement", run)

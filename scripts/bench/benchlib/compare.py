@@ -50,7 +50,7 @@ def figures(lines: list[str]) -> dict[int, float]:
         raise ValueError(error) from None
     if not sizes[0]["bytes"]:
         raise ValueError("this is a list of numbers, and no table")
-    return {size["bytes"]: size["spread"]["new"]["median"] for size in sizes}
+    return {size["bytes"]: size["new"] for size in sizes}
 
 
 def ratio(top: dict[int, float], bottom: dict[int, float]) -> Spread | None:
@@ -60,7 +60,7 @@ def ratio(top: dict[int, float], bottom: dict[int, float]) -> Spread | None:
         return None
     old, new = ("".join(f"{side[n]}\n" for n in rounds)
                 for side in (bottom, top))
-    return Spread(**run(old, new, "--paired")[0]["spread"]["ratio"])
+    return Spread(**run(old, new, "--paired")[0]["pairs"])
 
 
 def spread(values: dict[int, float], unit: float = 1) -> Spread | None:

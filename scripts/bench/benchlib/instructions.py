@@ -58,7 +58,3 @@ def run() -> int:
                f"and user. QEMU counted them, on Linux {results.kernel}.")
     table.show(["", OURS, DISTRO, "ratio"], rows, "<>>>")
     return 1 if results.failures else 0
-
-
-def main() -> int:
-    return options.exit_status("instructions", run)

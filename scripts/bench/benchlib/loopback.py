@@ -8,6 +8,7 @@ the plot are kept in build/bench/.
 """
 import argparse
 import dataclasses
+from functools import partial
 
 from . import (DISTRO, OURS, goals, guest, limits, options, perftest, plot,
                schedule, table)
@@ -42,17 +43,14 @@ class Sweep:
     slow_count: int
     small_count: int = 0
 
-    def job(self, count: int, above: int, until: int | None) -> Job:
-        return perftest.sweep(self.test, self.mtu, count, above=above,
-                              until=until)
-
     def jobs(self, driver: str) -> list[Job]:
+        job = partial(perftest.sweep, self.test, self.mtu)
         small = SMALL_SIZES if self.small_count else 0
-        jobs = [self.job(self.small_count, 0, small)] if small else []
+        jobs = [job(self.small_count, until=small)] if small else []
         if driver == OURS or self.slow_count == self.count:
-            return [*jobs, self.job(self.count, small, None)]
-        return [*jobs, self.job(self.count, small, self.split),
-                self.job(self.slow_count, self.split, None)]
+            return [*jobs, job(self.count, above=small)]
+        return [*jobs, job(self.count, above=small, until=self.split),
+                job(self.slow_count, above=self.split)]
 
 
 STOCK_SWEEP = Sweep("ib_send_bw -F -a", 4096, 1000, 65536, 1000)
@@ -224,11 +222,8 @@ def run_sweep(args: argparse.Namespace, drivers: list[str]) -> int:
     return 0
 
 
-def run(args: argparse.Namespace) -> int:
+def run() -> int:
+    args = parse_arguments()
     drivers = [args.driver] if args.driver else [OURS, DISTRO]
     limits.build()
     return (run_targets if args.targets else run_sweep)(args, drivers)
-
-
-def main() -> int:
-    return options.exit_status("loopback", lambda: run(parse_arguments()))

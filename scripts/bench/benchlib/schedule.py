@@ -63,10 +63,11 @@ def record(results: Results, number: int, contestant: str, job: Job,
         return
     try:
         readings = job.parse(lines)
+        if not readings:
+            raise ValueError("it has no figure")
     except (ValueError, KeyError) as error:
-        readings, lines = [], [*lines, str(error)]
-    if not readings:
-        raise BenchError("\n".join([f"no result from '{job.step}'", *lines]))
+        raise BenchError("\n".join([f"no result from '{job.step}': {error}",
+                                    *lines])) from None
     for reading in readings:
         # perftest prints 0 or inf when its clock calibration was disturbed.
         if 0 < reading.value < math.inf:

@@ -128,9 +128,6 @@ def row_goals(results: Results, row: str) -> list[Goal]:
         return ratio(results.by_round(row, OURS, size),
                      results.by_round(test, contestant, size))
 
-    def share(size: int, whole: float) -> Spread | None:
-        return spread(results.by_round(row, OURS, size), whole)
-
     if row == "rate":
         return [Goal("64 B rate / distro", against(row, DISTRO, SMALL), 2)]
     if row == "latency":
@@ -138,10 +135,12 @@ def row_goals(results: Results, row: str) -> list[Goal]:
                      ratio(results.by_round(row, DISTRO, SMALL),
                            results.by_round(row, OURS, SMALL)), 2)]
     if row == "bottleneck":
-        return [Goal(f"{FLOWS} QPs / bottleneck", share(TOTAL, BOTTLENECK),
+        total, slowest = (results.by_round(row, OURS, size)
+                          for size in (TOTAL, SLOWEST))
+        return [Goal(f"{FLOWS} QPs / bottleneck", spread(total, BOTTLENECK),
                      0.7, 0.9, percent=True),
                 Goal("slowest QP / its share of the bottleneck",
-                     share(SLOWEST, BOTTLENECK / FLOWS), 0.5, percent=True)]
+                     spread(slowest, BOTTLENECK / FLOWS), 0.5, percent=True)]
     if row == "qps":
         return [Goal(f"{MANY_QPS:,} QPs / one",
                      against("one-qp", OURS, MANY_SIZE), 0.7, 1, percent=True)]
@@ -227,7 +226,3 @@ def run() -> int:
     if "engine" in args.rows:
         run_engine()
     return min(filter(None, statuses), default=0)
-
-
-def main() -> int:
-    return options.exit_status("wire", run)

@@ -121,39 +121,30 @@ void print_comparison(const struct comparison *c)
 	print_verdict(c);
 }
 
-static json_t *spread_json(struct interval spread)
-{
-	return json_pack("{sf,sf,sf}", "median", spread.value, "lowest", spread.low,
-			 "highest", spread.high);
-}
-
-static json_t *size_json(const struct comparison *c, size_t i)
-{
-	const struct change *change = &c->changes[i];
-
-	/* json_real() gives NULL for NAN. */
-	return json_pack("{sI,sf,sf,sf,so?,so?,ss,s{so,so,so?}}",
-			 "bytes", (json_int_t)c->bytes[i],
-			 "old", change->old_centre,
-			 "new", change->new_centre,
-			 "ratio", change->ratio.value,
-			 "low", json_real(change->ratio.low),
-			 "high", json_real(change->ratio.high),
-			 "verdict", verdict_names[change->verdict],
-			 "spread",
-			 "old", spread_json(stats_spread(change->old.values, change->old.count)),
-			 "new", spread_json(stats_spread(change->new.values, change->new.count)),
-			 "ratio", c->criteria.paired ? spread_json(change->pairs) : NULL);
-}
-
 void write_comparison(const struct comparison *c, const char *path)
 {
 	json_t *sizes = json_array(), *differences = json_array(), *difference, *document;
 	const char *key;
 	size_t i;
 
-	for (i = 0; i < c->count; i++)
-		json_array_append_new(sizes, size_json(c, i));
+	for (i = 0; i < c->count; i++) {
+		const struct change *change = &c->changes[i];
+
+		/* json_real() gives NULL for NAN. */
+		json_array_append_new(sizes, json_pack("{sI,sf,sf,sf,so?,so?,ss}",
+						       "bytes", (json_int_t)c->bytes[i],
+						       "old", change->old_centre,
+						       "new", change->new_centre,
+						       "ratio", change->ratio.value,
+						       "low", json_real(change->ratio.low),
+						       "high", json_real(change->ratio.high),
+						       "verdict", verdict_names[change->verdict]));
+		if (c->criteria.paired)
+			json_object_set_new(json_array_get(sizes, i), "pairs",
+					    json_pack("{sf,sf,sf}", "median", change->pairs.value,
+						      "lowest", change->pairs.low,
+						      "highest", change->pairs.high));
+	}
 	json_object_foreach(c->differences, key, difference)
 		json_array_append(differences, difference);
 

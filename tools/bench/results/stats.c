@@ -5,7 +5,6 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "results/stats.h"
 #include "util.h"
@@ -76,16 +75,6 @@ bool stats_may_stop(const double *samples, size_t count, const struct stopping_r
 	       (count >= rule->min_runs && stats_converged(samples, count, rule));
 }
 
-struct interval stats_spread(const double *samples, size_t count)
-{
-	double *copy = memcpy(xcalloc(count, sizeof(*copy)), samples, count * sizeof(*copy));
-	struct interval spread = { .value = gsl_stats_median(copy, 1, count) };
-
-	gsl_stats_minmax(&spread.low, &spread.high, copy, 1, count);
-	free(copy);
-	return spread;
-}
-
 /* Yuen (1974): the trimmed mean, with its error from the winsorized variance. */
 static struct estimate estimate(const double *samples, size_t count, double noise)
 {
@@ -153,7 +142,8 @@ static struct estimate divide_pairs(struct change *c, double noise)
 
 	for (i = 0; i < c->old.count; i++)
 		ratios[i] = c->new.values[i] / c->old.values[i];
-	c->pairs = stats_spread(ratios, c->old.count);
+	c->pairs.value = gsl_stats_median(ratios, 1, c->old.count);
+	gsl_stats_minmax(&c->pairs.low, &c->pairs.high, ratios, 1, c->old.count);
 	result = estimate(ratios, c->old.count, M_SQRT2 * noise);
 	free(ratios);
 	return result;

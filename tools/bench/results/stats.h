@@ -31,9 +31,6 @@ bool stats_may_stop(const double *samples, size_t count, const struct stopping_r
 struct interval stats_ratio(const double *old, size_t old_count, const double *new,
 			    size_t new_count, double confidence);
 
-/* The median, between the lowest and the highest. */
-struct interval stats_spread(const double *samples, size_t count);
-
 /* Both are fractions, as is @noise. */
 struct criteria {
 	double confidence;	/* for all sizes together */
@@ -64,7 +61,7 @@ struct change {
 	struct samples old, new;
 	double old_centre, new_centre;
 	struct interval ratio;
-	struct interval pairs;	/* if paired, the spread of the ratios within the pairs */
+	struct interval pairs;	/* if paired, the median, lowest and highest of their ratios */
 	enum verdict verdict;
 };
 
