@@ -80,7 +80,7 @@ static enum fate inspect(struct packet *packet, u32 number)
 	struct rxe_sge payload;
 
 	(void)number;
-	CHECK(rxe_wire_parse(packet->bytes, packet->size, &burst, &payload));
+	CHECK(rxe_packet_parse(packet->bytes, packet->size, &burst, &payload));
 	CHECK(!holds_secret(packet->bytes, packet->size));
 	packet->congested = fates % 8 == 7;
 	fates /= 8;
@@ -107,7 +107,7 @@ static void set_up(bool honest)
 	pair_sized(services[choice % 4], REGION_BYTES);
 	b->conn.has_srq = choice & 8;
 	a->conn.rnr_retry = choice & 16 ? 1 : RXE_RNR_FOREVER;
-	a->conn.retry_count = choice & 32 ? 1 : 7;
+	a->conn.retry_cnt = choice & 32 ? 1 : 7;
 	a->conn.user = choice & 64;
 	b->conn.user = choice & 64;
 	net.max_burst = choice & 128 ? 1 : net.max_burst;
@@ -167,8 +167,10 @@ static void trouble_network(void)
 static void trouble_memory(void)
 {
 	u32 choice = take(1);
+	struct region *region = choice & 4 ? a_mem : b_mem;
 
-	region_page_out(choice & 4 ? a_mem : b_mem, choice % 4 * PAGE_BYTES, 1);
+	region->page_in_time = choice & 16 ? NSEC_PER_SEC : PAGE_IN_TIME;
+	region_page_out(region, choice % 4 * PAGE_BYTES, 1);
 	allocations_fail = choice & 8;
 }
 

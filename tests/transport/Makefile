@@ -6,6 +6,7 @@ O ?= $(TOP)/build/tests/transport
 TRANSPORT := $(TOP)/drivers/infiniband/sw/rxe/transport
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+FAST := -O2 -g -DCONFIG_LOCKDEP=0
 CFLAGS ?= -O1 -g
 # Aliasing is as in the kernel.
 FLAGS := -std=gnu11 -Wall -Wextra -Werror -fno-strict-aliasing \
@@ -18,7 +19,7 @@ ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 UNIT += $(O)/obj/crc_x86.o
 endif
 SIM := $(patsubst %.c,$(O)/obj/%.o,$(wildcard sim/*.c))
-# The same objects at -O2, without sanitizers.
+# The same objects at -O2, without sanitizers or checks of the locks.
 fast = $(patsubst $(O)/obj/%,$(O)/fast/%,$(1))
 
 .PHONY: all
@@ -42,7 +43,7 @@ $(O)/obj/transport/%.o: $(TRANSPORT)/%.c Makefile
 	@mkdir -p $(@D)
 	@$(CC) $(FLAGS) $(SANITIZE) $(CFLAGS) -c -o $@ $<
 
-$(O)/obj/crc_x86.o: $(TRANSPORT)/../link/crc_x86.S Makefile
+$(O)/obj/crc_x86.o: $(TRANSPORT)/../net/crc_x86.S Makefile
 	@mkdir -p $(@D)
 	@$(CC) -I. -Wa,--noexecstack -c -o $@ $<
 
@@ -52,10 +53,10 @@ $(O)/obj/%.o: %.c Makefile
 
 $(O)/fast/transport/%.o: $(TRANSPORT)/%.c Makefile
 	@mkdir -p $(@D)
-	@$(CC) $(FLAGS) -O2 -g -c -o $@ $<
+	@$(CC) $(FLAGS) $(FAST) -c -o $@ $<
 
 $(O)/fast/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	@$(CC) $(FLAGS) -O2 -g -c -o $@ $<
+	@$(CC) $(FLAGS) $(FAST) -c -o $@ $<
 
 -include $(wildcard $(O)/obj/*/*.d $(O)/fast/*/*.d)

@@ -25,6 +25,12 @@ typedef u64 atomic64_t;
 #define __percpu
 #define __aligned(bytes)	__attribute__((__aligned__(bytes)))
 
+/* The builds that are timed turn this off. */
+#ifndef CONFIG_LOCKDEP
+#define CONFIG_LOCKDEP		1
+#endif
+#define IS_ENABLED(CONFIG_X)	(CONFIG_X)
+
 #define U8_MAX			0xff
 #define NSEC_PER_USEC		1000ULL
 #define NSEC_PER_MSEC		1000000ULL
@@ -43,6 +49,7 @@ typedef u64 atomic64_t;
 #define max(a, b) ({ __auto_type c_ = (a); __auto_type d_ = (b); c_ > d_ ? c_ : d_; })
 #define min_t(type, a, b)	min((type)(a), (type)(b))
 #define max_t(type, a, b)	max((type)(a), (type)(b))
+#define swap(a, b)		do { __auto_type e_ = (a); (a) = (b); (b) = e_; } while (0)
 #define clamp(x, low, high)	min(max(x, low), high)
 
 #define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)

@@ -9,7 +9,7 @@ from .samples import Results
 from .schedule import Job, Reading
 
 SOURCES = [ROOT / "scripts/bench/guest/limits.c",
-           ROOT / "drivers/infiniband/sw/rxe/link/crc_x86.S"]
+           ROOT / "drivers/infiniband/sw/rxe/net/crc_x86.S"]
 PROGRAM = OUTPUT / "limits"
 LIMIT = "limit"
 MEMCPY = "memcpy"

@@ -23,21 +23,24 @@ static u32 icrc_of(const struct slot *slot)
 	return libdeflate_crc32(HEADERS_CRC, slot->bytes, slot->size - RXE_ICRC_BYTES);
 }
 
+enum rxe_verdict rxe_env_deliver(struct rxe_side *side, struct rxe_burst *burst)
+{
+	burst->runner = side;
+	return rxe_local_receive(&qp_find(qp_of(side->conn)->peer_host, burst->dest_qpn)->conn,
+				 burst);
+}
+
 enum rxe_verdict rxe_env_send(struct rxe_side *side, struct rxe_burst *burst)
 {
 	struct host *to = qp_of(side->conn)->peer_host;
 
-	if (side->conn->local) {
-		burst->sender = side;
-		return rxe_conn_receive(&qp_find(to, burst->dest_qpn)->conn, burst);
-	}
 	for (u32 i = 0; i < burst->count; i++) {
 		struct slot *slot = &wire[produced++ % WIRE_SLOTS];
 		struct rxe_packet_layout layout;
 
 		assert(produced - consumed <= WIRE_SLOTS);
-		rxe_wire_layout(burst, i, &layout);
-		if (rxe_wire_build(side, burst, i, &layout, slot->bytes) != RXE_MEM_OK)
+		rxe_packet_get_layout(burst, i, &layout);
+		if (rxe_packet_build(side, burst, i, &layout, slot->bytes) != RXE_MEM_OK)
 			abort();
 		slot->to = to;
 		slot->size = layout.size;
@@ -86,19 +89,19 @@ static void receive_batch(void)
 			break;
 		if (icrc_of(slot) != get_unaligned_be32(slot->bytes + slot->size - RXE_ICRC_BYTES))
 			abort();
-		if (conn && rxe_wire_extend_middle(&burst, slot->bytes, slot->size, &payloads[i]))
+		if (conn && rxe_packet_extend_middle(&burst, slot->bytes, slot->size, &payloads[i]))
 			continue;
-		if (!rxe_wire_parse(slot->bytes, slot->size, &next, &payloads[i]))
+		if (!rxe_packet_parse(slot->bytes, slot->size, &next, &payloads[i]))
 			abort();
-		if (conn && rxe_wire_extend(&burst, &next))
+		if (conn && rxe_packet_extend(&burst, &next))
 			continue;
 		if (conn)
-			rxe_conn_receive(conn, &burst);
+			conn->link->receive(conn, &burst);
 		conn = &qp_find(host, next.dest_qpn)->conn;
 		burst = next;
 	}
-	rxe_conn_receive(conn, &burst);
-	if (!rxe_op_responds(burst.op))
+	conn->link->receive(conn, &burst);
+	if (!rxe_op_is_response(burst.op))
 		rxe_responder_run(conn);
 }
 

@@ -56,14 +56,14 @@ struct qp *qp_create(struct host *host, enum rxe_service service)
 	struct qp *qp = world_alloc(sizeof(*qp));
 	struct rxe_conn *conn = &qp->conn;
 
-	rxe_conn_init(conn, &host->shared);
+	rxe_conn_init(conn, &host->shared, &rxe_wire_link);
 	ring_create(&conn->req.ring);
 	ring_create(&conn->resp.ring);
 	conn->req.max_sge = RXE_MAX_SGE;
 	conn->req.max_inline = RXE_MAX_INLINE;
 	conn->resp.max_sge = RXE_MAX_SGE;
-	conn->resp.max_replies = QP_FETCHES;
-	conn->resp.replies = world_alloc(QP_FETCHES * sizeof(struct rxe_reply));
+	conn->resp.max_replies = QP_RD_ATOMICS;
+	conn->resp.replies = world_alloc(QP_RD_ATOMICS * sizeof(struct rxe_reply));
 	conn->service = service;
 	conn->qpn = all_qps ? all_qps->conn.qpn + 1 : FIRST_QPN;
 	conn->qkey = QP_QKEY;
@@ -71,10 +71,10 @@ struct qp *qp_create(struct host *host, enum rxe_service service)
 	conn->keys = &host->pd;
 	conn->recv_keys = &host->pd;
 	conn->timeout = 14;
-	conn->retry_count = 7;
+	conn->retry_cnt = 7;
 	conn->rnr_retry = RXE_RNR_FOREVER;
 	conn->min_rnr_timer = 12;
-	conn->max_fetches = QP_FETCHES;
+	conn->max_rd_atomic = QP_RD_ATOMICS;
 
 	task_init(&qp->send, &conn->req.side);
 	task_init(&qp->recv, &conn->resp.side);
@@ -93,24 +93,41 @@ struct qp *qp_find(const struct host *host, u32 qpn)
 	return qps_by_number[qpn]->host == host ? qps_by_number[qpn] : NULL;
 }
 
+void qp_lock(struct qp *qp, int change)
+{
+	qp->send.locks += change;
+	qp->recv.locks += change;
+}
+
+void rxe_env_assert_locked(const struct rxe_side *side)
+{
+	assert(task_of(side)->locks);
+}
+
 void qp_set_state(struct qp *qp, enum ib_qp_state state)
 {
 	if (state == IB_QPS_RESET)
-		rxe_reply_last(&qp->conn);
+		LOCKED(&qp->conn.resp.side, rxe_reply_flush(&qp->conn));
+	qp_lock(qp, 1);
 	rxe_conn_set_state(&qp->conn, state);
+	qp_lock(qp, -1);
 	run_side(&qp->conn.req.side);
 	run_side(&qp->conn.resp.side);
 }
 
 void qp_connect(struct qp *qp, const struct qp *peer, u32 psn)
 {
+	bool local = qp->conn.service != RXE_UD && peer->host == qp->host;
+
 	qp_set_state(qp, IB_QPS_INIT);
+	qp_lock(qp, 1);
 	qp->peer_host = peer->host;
 	qp->conn.dest_qpn = peer->conn.qpn;
-	qp->conn.local = qp->conn.service != RXE_UD && peer->host == qp->host;
+	qp->conn.link = local ? &rxe_local_link : &rxe_wire_link;
 	rxe_conn_set_recv_psn(&qp->conn, psn);
-	qp_set_state(qp, IB_QPS_RTR);
 	rxe_conn_set_send_psn(&qp->conn, psn);
+	qp_lock(qp, -1);
+	qp_set_state(qp, IB_QPS_RTR);
 	qp_set_state(qp, IB_QPS_RTS);
 }
 

@@ -11,7 +11,7 @@
 #define PAGE_IN_TIME	(50 * NSEC_PER_USEC)
 #define RING_SLOTS	64
 #define CQ_ENTRIES	256
-#define QP_FETCHES	4
+#define QP_RD_ATOMICS	4
 #define QP_QKEY		0x11223344
 #define ACCESS_ALL	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |	\
 			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |	\
@@ -40,6 +40,7 @@ struct region {
 	u32 access;
 	bool valid;
 	u64 *present_at;	/* for each page; NEVER until it is asked for */
+	u64 page_in_time;	/* what a fault takes; PAGE_IN_TIME at first */
 	u64 clock;		/* if not 0, it counts up in each word that is mapped */
 };
 
@@ -63,6 +64,7 @@ struct task {
 	struct timer paged;
 	struct timer drained;
 	u64 full_until;		/* the host holds enough of its packets till then */
+	u32 locks;		/* how often its side's lock is held */
 	bool has_turn;
 	bool refused;		/* by the link, since the last flush */
 	rxe_psn_t refused_psn;
@@ -79,7 +81,7 @@ struct qp {
 	struct qp *next;
 	/* For the program that owns the QP; all are optional. */
 	void (*before_requester)(struct qp *qp);
-	/* In place of rxe_conn_receive(), for what comes from the wire. */
+	/* In place of the link's receive(), for what comes from the wire. */
 	void (*receive)(struct qp *qp, struct rxe_burst *burst);
 	struct timer *on_completion;
 	rxe_psn_t went_back_to;
@@ -90,12 +92,21 @@ static inline struct qp *qp_of(struct rxe_conn *conn)
 	return container_of(conn, struct qp, conn);
 }
 
-static inline struct task *task_of(struct rxe_side *side)
+static inline struct task *task_of(const struct rxe_side *side)
 {
 	struct qp *qp = qp_of(side->conn);
 
 	return side == &qp->conn.req.side ? &qp->send : &qp->recv;
 }
+
+/* Run @statement as the driver would, with the lock of @side. */
+#define LOCKED(side, statement) do {		\
+	struct task *locked_ = task_of(side);	\
+						\
+	locked_->locks++;			\
+	statement;				\
+	locked_->locks--;			\
+} while (0)
 
 /* world.c: all that exists, and the passing of time. */
 extern struct qp *all_qps;
@@ -126,6 +137,8 @@ static inline struct rxe_sge region_sge(const struct region *region, u32 offset,
 struct host *host_create(void);
 struct qp *qp_create(struct host *host, enum rxe_service service);
 struct qp *qp_find(const struct host *host, u32 qpn);
+/* Take both of @qp's locks if @change is 1, and release them if it is -1. */
+void qp_lock(struct qp *qp, int change);
 void qp_set_state(struct qp *qp, enum ib_qp_state state);
 /* Take @qp to RTS, with @psn in both directions. */
 void qp_connect(struct qp *qp, const struct qp *peer, u32 psn);

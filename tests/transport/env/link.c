@@ -17,15 +17,30 @@ static struct host *host_at(u32 address)
 	return NULL;
 }
 
-static enum rxe_verdict send_local(struct rxe_side *side, struct host *host,
-				   struct rxe_burst *burst)
+enum rxe_verdict rxe_env_deliver(struct rxe_side *side, struct rxe_burst *burst)
 {
-	struct qp *peer = qp_find(host, burst->dest_qpn);
+	struct qp *peer = qp_find(qp_of(side->conn)->host, burst->dest_qpn);
+	enum rxe_verdict verdict = RXE_LOST;
 
-	burst->sender = side;
-	burst->src_qpn = side->conn->qpn;
-	burst->envelope = &envelope;
-	return peer ? rxe_conn_receive(&peer->conn, burst) : RXE_LOST;
+	burst->runner = side;
+	if (peer)
+		LOCKED(&peer->conn.resp.side, verdict = rxe_local_receive(&peer->conn, burst));
+	return verdict;
+}
+
+/* As in the driver, the envelope is gone once the call has returned. */
+static enum rxe_verdict deliver_datagram(struct rxe_side *side, struct rxe_burst *burst)
+{
+	struct rxe_envelope copy = envelope;
+	enum rxe_verdict verdict;
+
+	burst->envelope = &copy;
+	verdict = rxe_env_deliver(side, burst);
+	burst->envelope = NULL;
+	explicit_bzero(&copy, sizeof(copy));
+	if (verdict >= RXE_WAIT)
+		burst->count = 0;
+	return verdict;
 }
 
 static enum rxe_verdict send_wire(struct rxe_side *side, struct host *to,
@@ -38,10 +53,10 @@ static enum rxe_verdict send_wire(struct rxe_side *side, struct host *to,
 		enum rxe_mem_result result;
 		struct packet *packet;
 
-		rxe_wire_layout(burst, i, &layout);
+		rxe_packet_get_layout(burst, i, &layout);
 		assert(layout.size <= RXE_MAX_PACKET);
 		packet = packet_create(qp_of(side->conn)->host, to, layout.size);
-		result = rxe_wire_build(side, burst, i, &layout, packet->bytes);
+		result = rxe_packet_build(side, burst, i, &layout, packet->bytes);
 		if (result != RXE_MEM_OK) {
 			free(packet);
 			burst->count = i;
@@ -86,9 +101,9 @@ enum rxe_verdict rxe_env_send(struct rxe_side *side, struct rxe_burst *burst)
 		}
 		if (burst->length > qp->host->port_mtu)
 			return RXE_LOST;
+		if (to == qp->host)
+			return deliver_datagram(side, burst);
 	}
-	if (to == qp->host && !rxe_op_responds(burst->op))
-		return send_local(side, to, burst);
 	return send_wire(side, to, burst);
 }
 
@@ -107,17 +122,19 @@ bool rxe_env_flush(struct rxe_side *side, rxe_psn_t *psn)
 static void arrive(struct host *host, struct rxe_burst *burst)
 {
 	struct qp *qp = qp_find(host, burst->dest_qpn);
+	struct rxe_side *side;
 
 	if (!qp) {
 		rxe_count_add(&host->shared, RXE_CNT_DROP_NO_QP, burst->count);
 		return;
 	}
-	rxe_env_wake(rxe_op_responds(burst->op) ? &qp->conn.req.side : &qp->conn.resp.side);
+	side = rxe_op_is_response(burst->op) ? &qp->conn.req.side : &qp->conn.resp.side;
+	rxe_env_wake(side);
 	burst->envelope = &envelope;
 	if (qp->receive)
-		qp->receive(qp, burst);
+		LOCKED(side, qp->receive(qp, burst));
 	else
-		rxe_conn_receive(&qp->conn, burst);
+		LOCKED(side, qp->conn.link->receive(&qp->conn, burst));
 }
 
 void net_deliver(void)
@@ -135,18 +152,18 @@ void net_deliver(void)
 			break;
 		batch[taken++] = packet;
 		if (host && host == packet->to && !packet->congested &&
-		    rxe_wire_extend_middle(&burst, packet->bytes, packet->size, &payloads[parsed])) {
+		    rxe_packet_extend_middle(&burst, packet->bytes, packet->size, &payloads[parsed])) {
 			parsed++;
 			continue;
 		}
-		if (!rxe_wire_parse(packet->bytes, packet->size, &next, &payloads[parsed])) {
+		if (!rxe_packet_parse(packet->bytes, packet->size, &next, &payloads[parsed])) {
 			rxe_count(&packet->to->shared, RXE_CNT_DROP_MALFORMED);
 			continue;
 		}
 		parsed++;
 		if (packet->congested)
 			next.flags |= RXE_CONGESTED;
-		if (host == packet->to && rxe_wire_extend(&burst, &next))
+		if (host == packet->to && rxe_packet_extend(&burst, &next))
 			continue;
 		if (host)
 			arrive(host, &burst);

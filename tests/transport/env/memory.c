@@ -24,6 +24,7 @@ struct region *region_create(const struct rxe_keyspace *pd, u32 length, u32 acce
 		.key = region_count << KEY_INDEX_SHIFT,
 		.access = access,
 		.valid = true,
+		.page_in_time = PAGE_IN_TIME,
 		.present_at = world_alloc((length / PAGE_BYTES + 1) * sizeof(u64)),
 	};
 	return region;
@@ -71,6 +72,12 @@ bool rxe_env_open(struct rxe_view *view, const struct rxe_keyspace *keys,
 	return true;
 }
 
+bool rxe_env_paging(const struct rxe_side *side)
+{
+	return task_of(side)->paged.event.slot;
+}
+
+/* As in the driver, a side has one fault at a time, and asks again when that has ended. */
 int rxe_env_map(struct rxe_side *side, struct rxe_view *view, u32 offset,
 		u8 **addr, u32 *length)
 {
@@ -79,11 +86,13 @@ int rxe_env_map(struct rxe_side *side, struct rxe_view *view, u32 offset,
 	u64 *present_at = &region->present_at[at / PAGE_BYTES];
 
 	assert(*length && (u64)offset + *length <= view->length);
-	if (*present_at == NEVER) {
-		*present_at = rxe_env_now() + PAGE_IN_TIME;
-		rxe_count(side->conn->shared, RXE_CNT_PAGE_FAULTS);
-	}
 	if (*present_at > rxe_env_now()) {
+		if (rxe_env_paging(side))
+			return -EAGAIN;
+		if (*present_at == NEVER) {
+			*present_at = rxe_env_now() + region->page_in_time;
+			rxe_count(side->conn->shared, RXE_CNT_PAGE_FAULTS);
+		}
 		timer_set(&task_of(side)->paged, *present_at);
 		return -EAGAIN;
 	}

@@ -4,7 +4,7 @@
 #define NETWORK_H
 
 #include "host.h"
-#include "wire.h"
+#include "packet.h"
 
 #define NET_LATENCY	(10 * NSEC_PER_USEC)
 #define NET_GRH_FILL	0x6b

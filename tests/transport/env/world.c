@@ -32,8 +32,10 @@ void world_reset(void)
 {
 	struct qp *qp;
 
-	for (qp = all_qps; qp; qp = qp->next)
+	for (qp = all_qps; qp; qp = qp->next) {
+		qp_lock(qp, 1);
 		rxe_conn_set_state(&qp->conn, IB_QPS_RESET);
+	}
 	for (; all_qps; all_qps = all_qps->next)
 		assert(!all_qps->host->shared.held_bytes);
 	net_reset();
@@ -86,11 +88,13 @@ void run_side(struct rxe_side *side)
 
 	if (side == &conn->req.side && qp_of(conn)->before_requester)
 		qp_of(conn)->before_requester(qp_of(conn));
+	task_of(side)->locks++;
 	do {
 		runs++;
 		assert(runs < MAX_RUNS && !open_views);
 	} while (side == &conn->req.side ? rxe_requester_run(conn) :
 					   rxe_responder_run(conn));
+	task_of(side)->locks--;
 	assert(!task_of(side)->refused);
 }
 

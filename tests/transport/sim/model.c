@@ -230,6 +230,8 @@ static void start_flow(struct flow *flow, struct qp *from, struct qp *to, u32 to
 		else if (m->remote == m->local)
 			memcpy(flow->remote->bytes + m->remote, m->bytes, m->length);
 	}
+	random_paging(flow->local);
+	random_paging(flow->remote);
 	from->on_completion = &flow->post;
 	timer_set(&flow->offer, rxe_env_now());
 	timer_set(&flow->post, rxe_env_now());
@@ -241,7 +243,7 @@ static void check_end(struct flow *flow)
 	poll_sends(flow);
 	assert(word_at(flow->remote, 0) <= flow->atomics);
 	assert(flow->failed || flow->completed == flow->total);
-	assert(path_dies || (flow->from->conn.state == IB_QPS_RTS && !flow->from->conn.req.fetches));
+	assert(path_dies || (flow->from->conn.state == IB_QPS_RTS && !flow->from->conn.req.rd_atomics));
 	for (const struct message *m = flow->messages; m < flow->messages + flow->completed; m++) {
 		assert(is_reused(flow->local, m->local, m->length));
 		if (m->opcode == IB_WR_SEND_WITH_IMM)

@@ -91,14 +91,13 @@ static void create_memory(struct world *w)
 		for (u32 i = 0; i < w->bytes / sizeof(u64); i++)
 			((u64 *)w->expected[end])[i] = random_below(~0ULL);
 		memcpy(w->arenas[end]->bytes, w->expected[end], w->bytes);
-		if (!random_below(4))
-			region_page_out(w->arenas[end], 0, w->bytes);
+		random_paging(w->arenas[end]);
 	}
 	w->clock = region_create(&w->qps[REMOTE]->host->pd, w->bytes, ACCESS_ALL);
 	w->clock->clock = 1;
 	w->times = region_create(&w->qps[LOCAL]->host->pd, REQUESTS * w->bytes, ACCESS_ALL);
-	if (!random_below(4))
-		region_page_out(w->times, 0, w->times->length);
+	random_paging(w->clock);
+	random_paging(w->times);
 }
 
 static void check_results(const struct world *w)

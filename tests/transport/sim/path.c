@@ -84,7 +84,7 @@ static void trace(const struct packet *packet, enum fate fate)
 	struct rxe_burst burst = {};
 	struct rxe_sge payload;
 
-	rxe_wire_parse(packet->bytes, packet->size, &burst, &payload);
+	rxe_packet_parse(packet->bytes, packet->size, &burst, &payload);
 	printf("%12.3f us to QP %u %-13s psn %8u bytes %4u syndrome %02x%s%s",
 	       (rxe_env_now() - started_at) / 1e3, burst.dest_qpn, names[burst.op],
 	       psn_value(burst.psn),

@@ -4,13 +4,13 @@
 
 #define MIN_REPLIES	16
 
-void qp_allow_fetches(struct qp *qp, u32 fetches)
+void qp_allow_rd_atomics(struct qp *qp, u32 rd_atomics)
 {
-	struct rxe_responder *resp = &qp->conn.resp;
+	u32 count = max_t(u32, rd_atomics, MIN_REPLIES);
+	struct rxe_reply *replies = world_alloc(count * sizeof(*replies));
 
-	qp->conn.max_fetches = fetches;
-	resp->max_replies = max_t(u32, fetches, MIN_REPLIES);
-	resp->replies = world_alloc(resp->max_replies * sizeof(*resp->replies));
+	qp->conn.max_rd_atomic = rd_atomics;
+	LOCKED(&qp->conn.resp.side, rxe_reply_resize(&qp->conn, &replies, count));
 }
 
 /* On news of a gap, resend everything, once. Timers act as they always do. */
@@ -19,7 +19,7 @@ static void go_back(struct qp *qp)
 	struct rxe_requester *req = &qp->conn.req;
 	struct rxe_recovery *rec = &req->recovery;
 
-	if (!rec->due || rec->probes || rec->timeouts || rec->resume_at)
+	if (!rec->due || rec->probes || rec->timeouts || rec->resume_at || rec->rnr_until)
 		return;
 	rec->active = false;
 	rec->due = false;
@@ -44,10 +44,10 @@ static struct rxe_reply *nth_latest_reply(const struct rxe_responder *resp, u32 
 	return &resp->replies[(resp->replies_made - nth) % resp->max_replies];
 }
 
-/* Returns false if the original is forgotten, as all but max_fetches are. */
+/* Returns false if the original is forgotten, as all but max_rd_atomic are. */
 static bool restart_read(struct rxe_conn *conn, const struct rxe_burst *repeat)
 {
-	for (u32 age = 1; age <= conn->max_fetches; age++) {
+	for (u32 age = 1; age <= conn->max_rd_atomic; age++) {
 		struct rxe_reply *reply = nth_latest_reply(&conn->resp, age);
 
 		if (psn_since(repeat->psn, reply->psn) >= reply->packets)
@@ -74,13 +74,13 @@ static void receive_strictly(struct qp *qp, struct rxe_burst *burst)
 	if (burst->op == RXE_OP_READ && psn_before(burst->psn, resp->psn) &&
 	    !restart_read(&qp->conn, burst))
 		return;
-	/* A new fetch takes the place of one that has been answered. */
-	if (rxe_op_fetches(burst->op) && burst->psn == resp->psn) {
-		const struct rxe_reply *old = nth_latest_reply(resp, qp->conn.max_fetches);
+	/* A new READ or atomic takes the place of one that has been answered. */
+	if (rxe_op_is_rd_atomic(burst->op) && burst->psn == resp->psn) {
+		const struct rxe_reply *old = nth_latest_reply(resp, qp->conn.max_rd_atomic);
 
 		assert(old->replay || old->next == old->end);
 	}
-	rxe_conn_receive(&qp->conn, burst);
+	qp->conn.link->receive(&qp->conn, burst);
 	if (!asked && resp->ack_at)
 		resp->ack_at = ack_at;
 }
@@ -94,12 +94,12 @@ void qp_is_strict(struct qp *qp)
 void connect_random(struct qp **qps, struct host **hosts, const u32 *kinds)
 {
 	u32 psn = random_below(2) ? random_below(1 << 24) : (1 << 24) - 1 - random_below(200);
-	u32 mtu_shift = PICK(8, 8, 10, 12), fetches = PICK(1, 2, 4, 16, 128);
+	u32 mtu_shift = PICK(8, 8, 10, 12), rd_atomics = PICK(1, 2, 4, 16, 128);
 
 	for (int i = 0; i < 2; i++) {
 		qps[i] = qp_create(hosts[i], RXE_RC);
 		qps[i]->conn.mtu_shift = mtu_shift;
-		qp_allow_fetches(qps[i], fetches);
+		qp_allow_rd_atomics(qps[i], rd_atomics);
 		if (kinds[i] == PEER_GOES_BACK)
 			qp_only_goes_back(qps[i]);
 		else if (kinds[i] == PEER_STRICT)
@@ -107,6 +107,19 @@ void connect_random(struct qp **qps, struct host **hosts, const u32 *kinds)
 	}
 	for (int i = 0; i < 2; i++)
 		qp_connect(qps[i], qps[!i], psn);
+}
+
+void random_paging(struct region *region)
+{
+	u32 choice = random_below(8);
+
+	if (choice == 0) {
+		region_page_out(region, 0, region->length);
+	} else if (choice == 1) {
+		region->page_in_time = PICK(5 * MS, 100 * MS, 3000 * MS);
+		for (int i = 0; i < 2; i++)
+			region_page_out(region, random_below(region->length), 1);
+	}
 }
 
 void sim_reset(void)

@@ -4,7 +4,7 @@
 
 #define KIB		1024
 #define MIB		(1024 * 1024)
-#define FETCHES		16
+#define RD_ATOMICS	16
 #define DEPTH		60
 
 enum {
@@ -102,8 +102,8 @@ static void start_sender(struct sender *sender, const struct scenario *s, struct
 	};
 	qp->conn.mtu_shift = ilog2(s->mtu);
 	peer->conn.mtu_shift = ilog2(s->mtu);
-	qp_allow_fetches(qp, FETCHES);
-	qp_allow_fetches(peer, FETCHES);
+	qp_allow_rd_atomics(qp, RD_ATOMICS);
+	qp_allow_rd_atomics(peer, RD_ATOMICS);
 	if (s->flags & GBN_REQUESTER)
 		qp_only_goes_back(qp);
 	if (s->flags & GBN_RESPONDER)

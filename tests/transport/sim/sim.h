@@ -46,13 +46,15 @@ struct path random_path(bool dies);
 /* peers.c */
 enum peer_kind { PEER_OURS, PEER_GOES_BACK, PEER_STRICT };
 
-void qp_allow_fetches(struct qp *qp, u32 fetches);
+void qp_allow_rd_atomics(struct qp *qp, u32 rd_atomics);
 /* Before @qp's first packet. It affects all QPs of its host. */
 void qp_only_goes_back(struct qp *qp);
 /* Likewise. It also aborts if it is sent what the specification lets it refuse. */
 void qp_is_strict(struct qp *qp);
 /* Two connected QPs, with random attributes; @kinds has an enum peer_kind for each. */
 void connect_random(struct qp **qps, struct host **hosts, const u32 *kinds);
+/* Page out nothing, all of @region, or a page or two that are slow to come back. */
+void random_paging(struct region *region);
 void sim_reset(void);
 struct rxe_send_wqe *post_request(struct qp *qp, u32 opcode, struct rxe_sge local,
 				  struct rxe_sge remote);

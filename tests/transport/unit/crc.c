@@ -3,7 +3,7 @@
 #include "unit.h"
 
 #ifdef __x86_64__
-#include "../link/crc_x86.h"
+#include "../net/crc_x86.h"
 
 #define LONGEST		4352
 #define UNTOUCHED	0x5a

@@ -60,7 +60,7 @@ TEST_LINKS(a_bad_local_key_is_a_protection_error)
 	}
 }
 
-TEST_LINKS(a_fetch_needs_its_local_key_only_for_the_response)
+TEST_LINKS(a_read_or_atomic_needs_its_local_key_only_for_the_response)
 {
 	u64 before;
 

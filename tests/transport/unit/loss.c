@@ -73,7 +73,7 @@ static void check_mixed(void)
 	EQUAL(*word(a_mem, COUNTER_AT), 100);
 	EQUAL(*word(a_mem, COUNTER_AT + 8), 101);
 	EQUAL(*word(b_mem, COUNTER_AT), 102);
-	EQUAL(a->conn.req.fetches, 0);
+	EQUAL(a->conn.req.rd_atomics, 0);
 	EQUAL(a->host->shared.held_bytes + b->host->shared.held_bytes, 0);
 }
 
@@ -131,7 +131,7 @@ TEST(mishaps_page_faults_and_late_receives_combine)
 		random_state = seed;
 		net.filter = unlucky;
 		net.max_burst = 1 + random_below(8);
-		a->conn.max_fetches = 1 + random_below(QP_FETCHES);
+		a->conn.max_rd_atomic = 1 + random_below(QP_RD_ATOMICS);
 		region_page_out(a_mem, random_below(16000), random_below(16000));
 		region_page_out(b_mem, random_below(16000), random_below(16000));
 		post_mixed();
@@ -152,7 +152,7 @@ TEST(long_messages_survive_a_bad_network)
 		random_state = seed;
 		net.filter = unlucky;
 		allocations_fail = seed % 4 == 3;
-		a->conn.max_fetches = seed % 3 ? QP_FETCHES : 1;
+		a->conn.max_rd_atomic = seed % 3 ? QP_RD_ATOMICS : 1;
 		post(IB_WR_RDMA_WRITE, 0, 0, length);
 		post(IB_WR_RDMA_READ, length, 0, length);
 		settle();
@@ -168,7 +168,7 @@ static enum fate drop_read_responses(struct packet *packet, u32 number)
 	return packet->bytes[0] == 0x10 ? FATE_DROP : FATE_PASS;
 }
 
-TEST(a_fetch_completes_only_on_its_own_response)
+TEST(a_read_or_atomic_completes_only_on_its_own_response)
 {
 	pair(RXE_RC);
 	net.filter = drop_read_responses;

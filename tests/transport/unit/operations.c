@@ -56,7 +56,7 @@ TEST_LINKS(reads_fetch_every_size)
 
 		CASE("%u bytes", size);
 		pair_sized(RXE_RC, size + 64);
-		a->conn.max_fetches = i % 2 ? 1 : QP_FETCHES;
+		a->conn.max_rd_atomic = i % 2 ? 1 : QP_RD_ATOMICS;
 		post(IB_WR_RDMA_READ, 3, 5, size);
 		settle();
 		EQUAL(SENT(IB_WC_SUCCESS)->length, size);

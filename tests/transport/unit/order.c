@@ -35,9 +35,9 @@ TEST(no_byte_of_a_read_is_older_than_one_before_it)
 }
 
 /* Other requesters send on behind a READ, and ours is made to. */
-static void forget_fetches(struct qp *qp)
+static void forget_rd_atomics(struct qp *qp)
 {
-	qp->conn.req.fetch_ops = 0;
+	qp->conn.req.rd_atomic_ops = 0;
 }
 
 TEST(a_responder_reads_before_it_runs_the_next_request)
@@ -46,7 +46,7 @@ TEST(a_responder_reads_before_it_runs_the_next_request)
 
 	for (size_t i = 0; i < ARRAY_SIZE(opcodes); i++) {
 		pair(RXE_RC);
-		a->before_requester = forget_fetches;
+		a->before_requester = forget_rd_atomics;
 		region_page_out(b_mem, 0, 1);
 		post_recv(PAGE_BYTES, 8);
 		post(IB_WR_RDMA_READ, 0, 0, 2 * PAGE_BYTES);
@@ -141,7 +141,7 @@ static enum ib_qp_state last_state;
 
 static void receive_and_leave(struct qp *qp, struct rxe_burst *burst)
 {
-	rxe_conn_receive(&qp->conn, burst);
+	qp->conn.link->receive(&qp->conn, burst);
 	if (qp->recv.cq.produced)
 		qp_set_state(qp, last_state);
 }
@@ -166,7 +166,7 @@ TEST(a_receiver_that_leaves_at_once_has_acknowledged)
 TEST(a_locally_linked_qp_runs_no_request_from_the_wire)
 {
 	pair(RXE_RC);
-	b->conn.local = true;
+	b->conn.link = &rxe_local_link;
 	post(IB_WR_RDMA_WRITE, 0, 0, 8);
 	settle();
 	SENT(IB_WC_RETRY_EXC_ERR);

@@ -24,7 +24,7 @@ TEST_LINKS(each_wait_for_a_dead_peer_is_one_to_four_timeouts)
 
 		CASE("%u retries", retries);
 		pair(RXE_RC);
-		a->conn.retry_count = retries;
+		a->conn.retry_cnt = retries;
 		qp_set_state(b, IB_QPS_RESET);
 		post(IB_WR_SEND, 0, 0, 3000);
 		took = time_to_complete();
@@ -56,7 +56,7 @@ TEST_LINKS(rnr_retry_7_waits_for_a_late_receive)
 {
 	for (int write = 0; write < 2; write++) {
 		pair(RXE_RC);
-		a->conn.retry_count = 0;
+		a->conn.retry_cnt = 0;
 		post(write ? IB_WR_RDMA_WRITE_WITH_IMM : IB_WR_SEND, 0, 0, 3000);
 		post(IB_WR_RDMA_READ, 8000, 0, 3000);
 		qp_doorbell(a);
@@ -146,8 +146,8 @@ TEST(a_last_ack_that_is_refused_is_sent_again)
 		shut_until = rxe_env_now() + 30 * NSEC_PER_MSEC;
 		world_run_for(2 * NET_LATENCY);
 		RECEIVED(IB_WC_SUCCESS);
-		while (reset && !rxe_reply_last(&b->conn))
-			world_run_for(NSEC_PER_MSEC);
+		for (bool flushed = !reset; !flushed; world_run_for(NSEC_PER_MSEC))
+			LOCKED(&b->conn.resp.side, flushed = rxe_reply_flush(&b->conn));
 		qp_set_state(b, reset ? IB_QPS_RESET : IB_QPS_ERR);
 		settle();
 		SENT(IB_WC_SUCCESS);

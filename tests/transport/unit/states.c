@@ -45,7 +45,7 @@ TEST_LINKS(a_fence_waits_for_earlier_reads)
 TEST_LINKS(sqd_finishes_what_was_started_and_holds_the_rest)
 {
 	pair(RXE_RC);
-	a->conn.report_drained = true;
+	a->conn.sqd_notify = true;
 	post(IB_WR_SEND, 0, 0, 3000);
 	qp_doorbell(a);
 	qp_set_state(a, IB_QPS_SQD);
@@ -133,4 +133,51 @@ TEST(reset_forgets_the_last_peers_replies)
 	post(IB_WR_RDMA_READ, 0, 0, 8);
 	settle();
 	SENT(IB_WC_RETRY_EXC_ERR);
+}
+
+TEST_LINKS(entries_discarded_before_rts_never_run)
+{
+	pair(RXE_RC);
+	qp_set_state(a, IB_QPS_RESET);
+	post(IB_WR_RDMA_WRITE, 0, 0, 8);
+	LOCKED(&a->conn.req.side, rxe_sq_discard(&a->conn));
+	qp_connect(a, b, FIRST_PSN);
+	post(IB_WR_RDMA_READ, 0, 0, 8)->wr.wr_id = 0;
+	settle();
+	EQUAL(SENT(IB_WC_SUCCESS)->opcode, IB_WC_RDMA_READ);
+	CHECK(!cq_poll(&a->send.cq) && untouched(b_mem));
+}
+
+static enum fate drop_responses(struct packet *packet, u32 number)
+{
+	(void)number;
+	return packet->from == b->host ? FATE_DROP : FATE_PASS;
+}
+
+TEST(a_live_qp_keeps_its_replies_when_it_is_resized)
+{
+	for (u32 count = QP_RD_ATOMICS / 2; count <= 4 * QP_RD_ATOMICS; count *= 2) {
+		struct rxe_reply *replies;
+
+		CASE("%u records", count);
+		pair(RXE_RC);
+		*word(b_mem, 0) = 0;
+		/* Three complete, so that the records of the four whose responses are lost wrap. */
+		for (u32 i = 0; i < 7; i++) {
+			post(IB_WR_ATOMIC_FETCH_AND_ADD, 8 * i, 0, 8);
+			net.filter = i < 3 ? NULL : drop_responses;
+			qp_doorbell(a);
+			world_run_for(2 * NET_LATENCY);
+		}
+		replies = world_alloc(count * sizeof(*replies));
+		LOCKED(&b->conn.resp.side, rxe_reply_resize(&b->conn, &replies, count));
+		EQUAL(b->conn.resp.max_replies, max_t(u32, count, QP_RD_ATOMICS));
+		CHECK(replies != b->conn.resp.replies);
+		net.filter = NULL;
+		settle();
+		for (u32 i = 0; i < 7; i++) {
+			SENT(IB_WC_SUCCESS);
+			EQUAL(*word(a_mem, 8 * i), i);
+		}
+	}
 }

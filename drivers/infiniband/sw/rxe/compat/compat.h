@@ -4,6 +4,7 @@
 #define RXE_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/local_lock.h>
 #include <linux/mm.h>
 #include <linux/nospec.h>
 #include <linux/workqueue.h>
@@ -40,6 +41,17 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
 }
+#endif
+
+/* Without PREEMPT_RT, disabled bottom halves are the lock, and only lockdep is told. */
+#ifndef HAVE_LOCAL_LOCK_NESTED_BH
+#ifdef CONFIG_PREEMPT_RT
+#define local_lock_nested_bh(lock)	local_lock(lock)
+#define local_unlock_nested_bh(lock)	local_unlock(lock)
+#else
+#define local_lock_nested_bh(lock)	local_lock_acquire(this_cpu_ptr(lock))
+#define local_unlock_nested_bh(lock)	local_lock_release(this_cpu_ptr(lock))
+#endif
 #endif
 
 #ifndef HAVE_VM_FLAGS_SET

@@ -17,6 +17,16 @@ const int probe = WQ_BH;
 void *probe = hrtimer_setup;
 #endif
 
+#ifdef PROBE_LOCAL_LOCK_NESTED_BH
+#include <linux/mm.h>
+#include <linux/local_lock.h>
+static inline void probe(local_lock_t __percpu *lock)
+{
+	local_lock_nested_bh(lock);
+	local_unlock_nested_bh(lock);
+}
+#endif
+
 #ifdef PROBE_VM_FLAGS_SET
 #include <linux/mm.h>
 void *probe = vm_flags_set;

@@ -24,6 +24,6 @@
 #define RXE_MAX_INLINE		512
 #define RXE_MAX_MESSAGE		(1U << 31)
 #define RXE_MAX_MTU		4096
-#define RXE_MAX_FETCHES		128
+#define RXE_MAX_RD_ATOMIC	128
 
 #endif

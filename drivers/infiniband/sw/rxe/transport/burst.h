@@ -13,7 +13,7 @@ enum rxe_service {
 	RXE_UD = 3,
 };
 
-/* Sets of services, for the tables of what each allows. */
+/* These sets of services fill the tables of what each service allows. */
 #define ON_RC			BIT(RXE_RC)
 #define ON_CONNECTED		(ON_RC | BIT(RXE_UC))
 #define ON_ALL			(ON_CONNECTED | BIT(RXE_UD))
@@ -22,25 +22,25 @@ enum rxe_op {
 	RXE_OP_NONE,
 	RXE_OP_SEND,
 	RXE_OP_WRITE,
-	/* Fetches: requests that only a response of their own completes. */
+	/* Only its own response completes one of these, and they count against max_rd_atomic. */
 	RXE_OP_READ,
 	RXE_OP_CMP_SWAP,
 	RXE_OP_FETCH_ADD,
 	RXE_OP_FLUSH,
 	RXE_OP_ATOMIC_WRITE,
-	/* What travels to a requester. */
+	/* These travel to a requester. */
 	RXE_OP_READ_RESPONSE,
 	RXE_OP_ATOMIC_ACK,
 	RXE_OP_ACK,
 	RXE_OP_CNP,
 };
 
-static inline bool rxe_op_fetches(enum rxe_op op)
+static inline bool rxe_op_is_rd_atomic(enum rxe_op op)
 {
 	return op >= RXE_OP_READ && op <= RXE_OP_ATOMIC_WRITE;
 }
 
-static inline bool rxe_op_responds(enum rxe_op op)
+static inline bool rxe_op_is_response(enum rxe_op op)
 {
 	return op >= RXE_OP_READ_RESPONSE;
 }
@@ -50,15 +50,26 @@ static inline bool rxe_op_is_atomic(enum rxe_op op)
 	return op == RXE_OP_CMP_SWAP || op == RXE_OP_FETCH_ADD;
 }
 
+/**
+ * enum rxe_burst_flags - what a burst's headers say besides its operation
+ * @RXE_FIRST: it begins its message
+ * @RXE_LAST: it ends its message
+ * @RXE_IMM: its last packet has immediate data
+ * @RXE_INV: its last packet has an R_Key to invalidate
+ * @RXE_SOLICITED: its last packet asks for a solicited event
+ * @RXE_ACK_REQ: its last packet asks for an ACK
+ * @RXE_CONGESTED: it arrived with ECN's mark
+ * @RXE_MORE: another burst follows at once, in the same direction
+ */
 enum rxe_burst_flags {
-	RXE_FIRST	= BIT(0),	/* it begins its message */
-	RXE_LAST	= BIT(1),	/* it ends its message */
+	RXE_FIRST	= BIT(0),
+	RXE_LAST	= BIT(1),
 	RXE_IMM		= BIT(2),
 	RXE_INV		= BIT(3),
 	RXE_SOLICITED	= BIT(4),
-	RXE_ACK_REQ	= BIT(5),	/* on its last packet */
-	RXE_CONGESTED	= BIT(6),	/* arrived with ECN's mark */
-	RXE_MORE	= BIT(7),	/* another follows at once, same way */
+	RXE_ACK_REQ	= BIT(5),
+	RXE_CONGESTED	= BIT(6),
+	RXE_MORE	= BIT(7),
 };
 
 #define RXE_WHOLE		(RXE_FIRST | RXE_LAST)
@@ -93,26 +104,57 @@ enum {
 #define RXE_GSI_QPN		1
 #define RXE_MULTICAST_QPN	0xffffff
 
-/* How a datagram arrived; its receiver is told. */
+/**
+ * struct rxe_envelope - how a datagram arrived, which its receiver is told
+ * @grh: the GRH, which is aligned because it is also used as an IP header
+ * @ipv4: the last 20 bytes of @grh are an IPv4 header
+ * @vlan_id: the VLAN, or 0xffff for none
+ */
 struct rxe_envelope {
-	u8 grh[RXE_GRH_BYTES] __aligned(4);	/* it is used as an IP header */
+	u8 grh[RXE_GRH_BYTES] __aligned(4);
 	bool ipv4;
-	u16 vlan_id;		/* 0xffff: none */
+	u16 vlan_id;
 };
 
+/**
+ * struct rxe_burst - a run of consecutive packets of one message
+ * @service: an &enum rxe_service
+ * @op: an &enum rxe_op
+ * @flags: a set of &enum rxe_burst_flags
+ * @syndrome: the AETH's syndrome, or the reason why a request was refused
+ * @psn: the PSN of the first packet
+ * @count: the number of packets
+ * @length: the payload bytes of all the packets
+ * @stride: the payload bytes of each packet but the last
+ * @dest_qpn: the QP that it is for
+ * @src_qpn: the QP that sent it, which the wire carries only for a datagram
+ * @qkey: a datagram's Q_Key
+ * @ah: the address handle of an outgoing datagram
+ * @msn: the AETH's message sequence number
+ * @imm: the immediate data, with %RXE_IMM
+ * @inv_rkey: the R_Key to invalidate, with %RXE_INV
+ * @feth: the FETH of a FLUSH
+ * @pkey: the P_Key
+ * @remote: the RETH or the AtomicETH's address, with the R_Key in its lkey
+ * @operand: the operand of an atomic, and once it has been executed, its result
+ * @compare: what a compare-and-swap compares with
+ * @data: the payload, or for a READ on the local link, the place for its @length bytes
+ * @runner: the side in whose run an arriving burst is executed, which a page fault runs again
+ * @envelope: how a datagram arrived
+ */
 struct rxe_burst {
-	u8 service;		/* enum rxe_service */
-	u8 op;			/* enum rxe_op */
-	u8 flags;		/* enum rxe_burst_flags */
-	u8 syndrome;		/* AETH; on the local link, the refusal */
+	u8 service;
+	u8 op;
+	u8 flags;
+	u8 syndrome;
 	rxe_psn_t psn;
-	u32 count;		/* packets */
-	u32 length;		/* payload bytes in all */
-	u32 stride;		/* payload bytes in each packet but the last */
+	u32 count;
+	u32 length;
+	u32 stride;
 	u32 dest_qpn;
-	u32 src_qpn;		/* DETH; always known on the local link */
+	u32 src_qpn;
 	u32 qkey;
-	u32 ah;			/* where an outgoing datagram goes */
+	u32 ah;
 	u32 msn;
 	union {
 		__be32 imm;
@@ -120,37 +162,50 @@ struct rxe_burst {
 		u32 feth;
 	};
 	u16 pkey;
-	struct rxe_sge remote;	/* RETH; lkey holds the R_Key */
-	u64 operand;		/* of an atomic; in its response, the result */
+	struct rxe_sge remote;
+	u64 operand;
 	u64 compare;
-
-	/* The payload, or for a READ on the local link, where it goes. */
 	struct rxe_cursor data;
-	struct rxe_side *sender;		/* set on the local link only */
-	const struct rxe_envelope *envelope;	/* of an arriving datagram */
+	struct rxe_side *runner;
+	const struct rxe_envelope *envelope;
 };
 
-/* What became of a burst. */
+/**
+ * enum rxe_verdict - what became of a burst; from %RXE_WAIT on, not all of it has left its sender
+ * @RXE_SENT: it is on its way, and any answer comes later
+ * @RXE_DONE: it was executed, or is a datagram that its receiver has kept
+ * @RXE_REFUSED: it was refused, and its syndrome says why
+ * @RXE_LOST: it was dropped and counted, and no answer will come
+ * @RXE_ABSENT: a datagram's receive lacks a page; this verdict never leaves the transport
+ * @RXE_WAIT: a page is missing, and the side that ran the burst will be run again
+ * @RXE_BAD_BUFFER: the sender's own memory is at fault
+ * @RXE_BAD_AH: a datagram's address handle is not valid
+ */
 enum rxe_verdict {
-	RXE_SENT,	/* on its way; any answer comes later */
-	RXE_DONE,	/* executed */
-	RXE_REFUSED,	/* the burst's syndrome says why */
-	RXE_LOST,	/* dropped and counted; no answer will come */
-	RXE_WAIT,	/* a page is missing; the sender will be run again */
-	RXE_BAD_BUFFER,	/* the sender's own memory is at fault */
+	RXE_SENT,
+	RXE_DONE,
+	RXE_REFUSED,
+	RXE_LOST,
+	RXE_ABSENT,
+	RXE_WAIT,
+	RXE_BAD_BUFFER,
 	RXE_BAD_AH,
 };
+
+static inline bool rxe_syndrome_is_rnr(u8 syndrome)
+{
+	return (syndrome & RXE_SYN_KIND) == RXE_SYN_KIND_RNR;
+}
 
 static inline u32 rxe_packets(u32 length, u8 mtu_shift)
 {
 	return length ? ((length - 1) >> mtu_shift) + 1 : 1;
 }
 
-/* The payload bytes of packet @index. */
+/* Return the payload bytes of packet @index. */
 static inline u32 rxe_burst_payload(const struct rxe_burst *burst, u32 index)
 {
-	return index + 1 < burst->count ? burst->stride :
-					  burst->length - index * burst->stride;
+	return index + 1 < burst->count ? burst->stride : burst->length - index * burst->stride;
 }
 
 /* Forget the first @count packets, which must leave at least one. */

@@ -1,15 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The states of a QP, and the checks that every arriving burst must pass. */
+/* The states of a QP, and the ways in which it fails. */
 #include "internal.h"
 
-#define PKEY_PARTITION	0x7fff
-
-void rxe_conn_init(struct rxe_conn *conn, struct rxe_shared *shared)
+static void rxe_conn_assert_locked(const struct rxe_conn *conn)
 {
+	rxe_assert_locked(&conn->req.side);
+	rxe_assert_locked(&conn->resp.side);
+}
+
+/**
+ * rxe_conn_init() - set up a QP in the RESET state
+ * @conn: zeroed memory, in which the caller then sets the rings, limits and attributes
+ * @shared: what the device's QPs have in common
+ * @link: the QP's link until it has a path
+ */
+void rxe_conn_init(struct rxe_conn *conn, struct rxe_shared *shared, const struct rxe_link *link)
+{
+	conn->link = link;
 	conn->shared = shared;
 	conn->state = IB_QPS_RESET;
 	conn->mtu_shift = ilog2(RXE_MAX_MTU);
-	conn->max_fetches = 1;
+	conn->max_rd_atomic = 1;
 	conn->req.side.conn = conn;
 	conn->resp.side.conn = conn;
 	rxe_reorder_init(&conn->req.held);
@@ -17,10 +28,16 @@ void rxe_conn_init(struct rxe_conn *conn, struct rxe_shared *shared)
 	rxe_congestion_init(&conn->req.cc);
 }
 
+/**
+ * rxe_conn_set_send_psn() - set the PSN of the first request to send
+ * @conn: the QP, with nothing in flight
+ * @psn: the PSN, of which 24 bits count
+ */
 void rxe_conn_set_send_psn(struct rxe_conn *conn, u32 psn)
 {
 	struct rxe_requester *req = &conn->req;
 
+	rxe_conn_assert_locked(conn);
 	req->oldest = psn_from(psn);
 	req->acked = req->oldest;
 	req->next = req->oldest;
@@ -29,28 +46,33 @@ void rxe_conn_set_send_psn(struct rxe_conn *conn, u32 psn)
 	req->cur_psn = req->oldest;
 }
 
+/**
+ * rxe_conn_set_recv_psn() - set the PSN of the first request to expect
+ * @conn: the QP
+ * @psn: the PSN, of which 24 bits count
+ */
 void rxe_conn_set_recv_psn(struct rxe_conn *conn, u32 psn)
 {
+	rxe_conn_assert_locked(conn);
 	conn->resp.psn = psn_from(psn);
 	conn->resp.ack_psn = psn_add(conn->resp.psn, -1);
 }
 
-/* Start afresh at the ring's index, with nothing in progress. */
-static void restart_requester(struct rxe_conn *conn)
+/* Start again at the ring's index, with nothing in progress. */
+static void rxe_conn_restart_requester(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
 
-	rxe_reorder_clear(&req->held, conn->shared);
+	rxe_reorder_clear(&req->held, conn);
 	rxe_conn_set_send_psn(conn, psn_value(req->high));
 	rxe_congestion_init(&req->cc);
-	memset(&req->recovery, 0, sizeof(req->recovery));
+	rxe_rewind(req, req->high);
+	req->recovery = (struct rxe_recovery){};
 	req->reread = (struct rxe_reread){};
 	req->head = NULL;
-	req->cur = NULL;
-	req->cur_index = req->ring.index;
 	req->fresh_index = req->ring.index;
 	req->unasked = 0;
-	req->fetches = 0;
+	req->rd_atomics = 0;
 	req->local_failure = 0;
 	req->remote_failure = 0;
 	req->draining = false;
@@ -58,19 +80,19 @@ static void restart_requester(struct rxe_conn *conn)
 	conn->failure = IB_WC_SUCCESS;
 }
 
-static void reset(struct rxe_conn *conn)
+static void rxe_conn_reset(struct rxe_conn *conn)
 {
 	struct rxe_responder *resp = &conn->resp;
 
 	rxe_ring_discard(&conn->req.ring);
-	restart_requester(conn);
+	rxe_conn_restart_requester(conn);
 
 	/* An SRQ's entry is not this QP's to discard. */
 	if (!conn->has_srq)
 		rxe_ring_discard(&resp->ring);
 	else if (resp->has_recv)
-		rxe_fail_recv(conn, IB_WC_WR_FLUSH_ERR);
-	rxe_reorder_clear(&resp->held, conn->shared);
+		rxe_conn_fail_recv(conn, IB_WC_WR_FLUSH_ERR);
+	rxe_reorder_clear(&resp->held, conn);
 	/* The next peer must not be answered from this one's records. */
 	if (resp->replies)
 		memset(resp->replies, 0, resp->max_replies * sizeof(*resp->replies));
@@ -84,25 +106,34 @@ static void reset(struct rxe_conn *conn)
 	rxe_reorder_init(&resp->held);
 }
 
-/* The caller has checked the transition, and runs both sides afterwards. */
+/**
+ * rxe_conn_set_state() - move a QP to the state that its consumer asks for
+ * @conn: the QP, both sides of which the caller runs afterwards
+ * @state: the new state, to which the caller has checked the transition
+ */
 void rxe_conn_set_state(struct rxe_conn *conn, enum ib_qp_state state)
 {
 	enum ib_qp_state old = conn->state;
 
+	rxe_conn_assert_locked(conn);
 	if (state == IB_QPS_RESET)
-		reset(conn);
+		rxe_conn_reset(conn);
 	else if (state == IB_QPS_RTS && old == IB_QPS_SQE)
-		restart_requester(conn);
+		rxe_conn_restart_requester(conn);
 
 	if (state != old) {
 		conn->req.draining = state == IB_QPS_SQD;
 		trace_rxe_state(conn, old, state, IB_WC_SUCCESS);
 	}
-	/* Pairs with post_recv(): it sees an error state, or the flush its entry. */
+	/* Either the poster of a receive sees an error state, or the flush sees its entry. */
 	smp_store_mb(conn->state, state);
 }
 
-/* With either lock held. Each side flushes its own queue when it next runs. */
+/**
+ * rxe_conn_fail() - move a QP to the error state; each side flushes its queue when it next runs
+ * @conn: the QP, with either lock held
+ * @why: the reason that users are shown
+ */
 void rxe_conn_fail(struct rxe_conn *conn, enum ib_wc_status why)
 {
 	enum ib_qp_state old = xchg(&conn->state, IB_QPS_ERR);
@@ -115,11 +146,16 @@ void rxe_conn_fail(struct rxe_conn *conn, enum ib_wc_status why)
 	rxe_env_wake(&conn->resp.side);
 }
 
-/* A failed send ends an RC QP, but only the send queue of the others. */
+/**
+ * rxe_conn_fail_sends() - end an RC QP for a failed send, or only the send queue of another QP
+ * @conn: the QP
+ * @why: the send's status
+ */
 void rxe_conn_fail_sends(struct rxe_conn *conn, enum ib_wc_status why)
 {
 	enum ib_qp_state state = rxe_conn_state(conn);
 
+	rxe_assert_locked(&conn->req.side);
 	if (conn->service == RXE_RC) {
 		rxe_conn_fail(conn, why);
 	} else if (state != IB_QPS_ERR && cmpxchg(&conn->state, state, IB_QPS_SQE) == state) {
@@ -128,53 +164,55 @@ void rxe_conn_fail_sends(struct rxe_conn *conn, enum ib_wc_status why)
 	}
 }
 
+/**
+ * rxe_conn_fail_recv() - complete the receive in use with an error
+ * @conn: the QP
+ * @status: the error
+ */
+void rxe_conn_fail_recv(struct rxe_conn *conn, enum ib_wc_status status)
+{
+	struct rxe_completion done = {
+		.wr_id = conn->resp.recv.wr_id, .status = status, .opcode = IB_WC_RECV,
+	};
+
+	conn->resp.has_recv = false;
+	rxe_conn_complete(&conn->resp.side, &done);
+}
+
+/**
+ * rxe_conn_fail_request() - end a QP for a request that it has refused
+ * @conn: the QP
+ * @syndrome: the NAK's syndrome
+ *
+ * The receive in use carries the reason. If there is none, an event does (IBA table 58).
+ */
+void rxe_conn_fail_request(struct rxe_conn *conn, u8 syndrome)
+{
+	bool access = syndrome == RXE_NAK_ACCESS;
+	enum ib_wc_status status = conn->resp.failure ?:
+				   access ? IB_WC_LOC_ACCESS_ERR : IB_WC_REM_INV_REQ_ERR;
+
+	rxe_assert_locked(&conn->resp.side);
+	rxe_conn_fail(conn, status);
+	if (conn->resp.has_recv)
+		rxe_conn_fail_recv(conn, status);
+	else
+		rxe_env_event(conn, access ? IB_EVENT_QP_ACCESS_ERR : IB_EVENT_QP_REQ_ERR);
+}
+
+/**
+ * rxe_conn_complete() - report a completion, and end the QP if its CQ has overflowed
+ * @side: the side whose work it is
+ * @done: the completion
+ */
 void rxe_conn_complete(struct rxe_side *side, const struct rxe_completion *done)
 {
 	struct rxe_conn *conn = side->conn;
 
+	rxe_assert_locked(side);
 	trace_rxe_complete(side, done);
-	if (likely(rxe_env_complete(side, done)) ||
-	    rxe_conn_state(conn) == IB_QPS_ERR)
+	if (likely(rxe_env_complete(side, done)) || rxe_conn_state(conn) == IB_QPS_ERR)
 		return;
 	rxe_conn_fail(conn, IB_WC_FATAL_ERR);
 	rxe_env_event(conn, IB_EVENT_QP_FATAL);
-}
-
-/* The counter for the reason to drop @burst, or RXE_NR_COUNTERS. */
-static enum rxe_counter admit(const struct rxe_conn *conn,
-			      const struct rxe_burst *burst)
-{
-	enum ib_qp_state state = rxe_conn_state(conn);
-
-	if (state < IB_QPS_RTR || state == IB_QPS_ERR ||
-	    (state == IB_QPS_RTR && rxe_op_responds(burst->op) &&
-	     burst->op != RXE_OP_CNP))
-		return RXE_CNT_DROP_STATE;
-	if (burst->service != conn->service)
-		return RXE_CNT_DROP_SERVICE;
-	if ((burst->pkey & PKEY_PARTITION) != PKEY_PARTITION)
-		return RXE_CNT_DROP_PKEY;
-	if (conn->service == RXE_UD)
-		return burst->qkey == conn->qkey ? RXE_NR_COUNTERS :
-						   RXE_CNT_DROP_QKEY;
-	/* A local verdict goes to the caller, so it must be the QP's peer. */
-	if (burst->sender ? burst->src_qpn != conn->dest_qpn : conn->local)
-		return RXE_CNT_DROP_ADDRESS;
-	return RXE_NR_COUNTERS;
-}
-
-/* The verdict matters only on the local link. */
-enum rxe_verdict rxe_conn_receive(struct rxe_conn *conn, struct rxe_burst *burst)
-{
-	enum rxe_counter reason = admit(conn, burst);
-
-	trace_rxe_receive(conn, burst);
-	if (unlikely(reason != RXE_NR_COUNTERS)) {
-		rxe_count_add(conn->shared, reason, burst->count);
-		return RXE_LOST;
-	}
-	if (!rxe_op_responds(burst->op))
-		return rxe_responder_receive(conn, burst);
-	rxe_completer_receive(conn, burst);
-	return RXE_DONE;
 }

@@ -2,204 +2,356 @@
 /*
  * The protocol state of one QP, and the calls that drive it.
  *
- * A QP has two sides, each under a lock that the surroundings hold across
- * every call. A requester may enter any QP's responder, through the local
- * link; a responder never enters a requester. The attributes change only with
- * both locks held.
+ * A QP has two sides, each under a lock that the environment holds across every call. A
+ * requester may enter any QP's responder, through the local link; a responder never enters a
+ * requester. Times are those of rxe_env_now(), and a time of 0 is not set.
  */
 #ifndef RXE_CONN_H
 #define RXE_CONN_H
 
 #include "congestion.h"
 #include "env.h"
+#include "link.h"
 #include "reorder.h"
 
 /*
- * The payload that one run may move; it bounds how long a lock is held. On
- * the wire it is what fills one GSO skb at any MTU.
+ * The payload that one run may move bounds how long a lock is held. On the wire it is what fills
+ * one GSO skb at any MTU. Even the smallest piece of work counts as RXE_MIN_COST bytes.
  */
 #define RXE_RUN_BYTES_LOCAL	(256 << 10)
 #define RXE_RUN_BYTES_WIRE	(60 << 10)
-/* What the smallest piece of work counts as. */
 #define RXE_MIN_COST		960
-
-/* How long a responder may owe an ACK for part of a message, unless asked. */
-#define RXE_ACK_DELAY		NSEC_PER_MSEC
 
 #define RXE_RNR_FOREVER		7
 
-struct rxe_side {
-	struct rxe_conn *conn;
-};
-
-/* A spell in which this host's queue has taken none of a side's packets. */
+/**
+ * struct rxe_refusals - a period in which this host's queue has taken none of a side's packets
+ * @first: the time of its first refusal
+ * @last: the time of its latest
+ */
 struct rxe_refusals {
 	u64 first;
 	u64 last;
 };
 
-/* When the requester next acts of its own accord. 0: not set. */
+/**
+ * struct rxe_recovery - a requester's timers and retries, and the repair of a loss
+ * @timeout_at: when the ACK timeout expires, which uses a retry
+ * @probe_at: when the tail probe is due, which uses none
+ * @resume_at: when the current pause ends
+ * @rnr_until: when the RNR delay ends; another RNR NAK before then uses no retry
+ * @rnr_since: when the first RNR NAK came, if @rnr_until is set
+ * @refusals: how long this host's queue has refused a UC or UD QP
+ * @timeouts: ACK timeouts since the last progress
+ * @rnr_naks: RNR retries since the last progress
+ * @probes: tail probes since the last progress
+ * @pauses: pauses since the last progress
+ * @hole: the peer has said that it lacks the packet &rxe_requester.acked
+ * @active: a repair is in progress, and nothing new is sent until it ends
+ * @due: the repair has yet to be sent
+ * @size: the packets in the repair
+ * @repair_end: the PSN that follows the repair, once it is sent
+ * @repairs: repairs in a row, with nothing new sent between them
+ * @after_nak: the repair answers a NAK, and not silence
+ * @going_back: everything before @go_back_end is being sent again, so NAKs for it are ignored
+ * @go_back_end: the first PSN that was new when going back began
+ * @reads_restarted: READs were asked for under fresh PSNs, and no data has come since
+ */
 struct rxe_recovery {
-	u64 timeout_at;		/* the ACK timeout, which uses a retry */
-	u64 probe_at;		/* the tail probe, which does not */
-	u64 resume_at;		/* the end of a pause */
-	u64 rnr_until;		/* an RNR NAK before then is no news */
-	u64 rnr_since;		/* when that wait began, while rnr_until is set */
-	struct rxe_refusals refusals;	/* of UC and UD */
-	u8 timeouts;		/* these four count since the last progress */
+	u64 timeout_at;
+	u64 probe_at;
+	u64 resume_at;
+	u64 rnr_until;
+	u64 rnr_since;
+	struct rxe_refusals refusals;
+	u8 timeouts;
 	u8 rnr_naks;
 	u8 probes;
 	u8 pauses;
 
-	bool hole;		/* the peer has said that it lacks "acked" */
-	bool active;		/* nothing new is sent until it ends */
-	bool due;		/* the repair has yet to be sent */
-	u32 size;		/* of the repair, in packets */
+	bool hole;
+	bool active;
+	bool due;
+	u32 size;
 	rxe_psn_t repair_end;
-	u8 repairs;		/* in a row, with nothing new sent between */
-	bool asked_gap;		/* the repair was for a NAK */
-	bool sweeping;		/* all before sweep_end is being sent again */
-	rxe_psn_t sweep_end;
-	bool fruitless;		/* READs were started afresh, and no data has come */
+	u8 repairs;
+	bool after_nak;
+	bool going_back;
+	rxe_psn_t go_back_end;
+	bool reads_restarted;
 };
 
-/* The state of reread.c. While it has a gap or a repeat, no new READ leaves. */
+/**
+ * struct rxe_reread - the recovery of READs; no new one leaves while @gap or @repeated is set
+ * @gap: responses have come, but not the oldest
+ * @probing: after the next repeated request, skip to the last packet
+ * @repeated: the peer may have executed a READ twice
+ * @disordered: a response has come out of turn since @repeated was set
+ * @repeat_psn: the earliest packet that may have been read twice
+ */
 struct rxe_reread {
-	bool gap;		/* responses have come, but not the oldest */
-	bool probing;		/* after one repeat, skip to the last packet */
+	bool gap;
+	bool probing;
 	bool repeated;
-	bool disordered;	/* since then, a response has come out of turn */
-	rxe_psn_t repeat_psn;	/* the earliest that may have been read twice */
+	bool disordered;
+	rxe_psn_t repeat_psn;
 };
 
-/*
- * oldest <= next <= high, and oldest <= acked <= high. An ACK moves "acked";
- * "oldest" follows, but passes a fetch only as its own responses arrive.
+/**
+ * struct rxe_requester - the side that works through the send queue, guarded by its lock
+ * @side: what the environment knows it by
+ * @ring: the send queue, whose index is the oldest incomplete entry
+ * @max_sge: the elements that an entry may have
+ * @max_inline: the inline bytes that an entry may have
+ * @head: the copy of the oldest entry, or NULL until it is read
+ * @cur: the copy of the entry being sent, or NULL until it is read
+ * @head_psn: the first PSN of the oldest entry
+ * @cur_psn: the first PSN of the entry being sent
+ * @cur_index: the entry being sent
+ * @fresh_index: the first entry that has not been started
+ * @oldest: the first PSN that is not complete
+ * @acked: the first PSN that the peer may not have executed
+ * @next: the next PSN to send
+ * @high: the first PSN that was never sent
+ * @unasked: the packets sent since the last AckReq
+ * @rd_atomics: the RDMA READ and atomic requests that await their responses
+ * @first_rd_atomic: the oldest one's place in @rd_atomic_ends, which runs free
+ * @rd_atomic_ops: a bit for each &enum rxe_op that may be among them
+ * @local_failure: the status with which entry @failed_index fails once it is the oldest, or 0
+ * @remote_failure: likewise for the entry that holds @failed_psn
+ * @failed_index: see @local_failure
+ * @failed_psn: the packet that the peer refused
+ * @draining: the QP is in SQD, with entries still in progress
+ * @has_result: an atomic ran on the local link, and the buffer for @result was paged out
+ * @result: what that atomic returned
+ * @now: the time, which is read once a run and only if it is needed
+ * @recovery: timers, retries and repairs
+ * @reread: the recovery of READs
+ * @cc: the congestion window
+ * @held: responses that came early or wait for a page
+ * @copies: the storage behind @head and @cur
+ * @rd_atomic_ends: for each of @rd_atomics, the PSN that follows its responses
+ *
+ * Both @next and @acked lie between @oldest and @high. An ACK moves @acked, and @oldest follows,
+ * but it passes an RDMA READ or atomic only as that request's own responses arrive.
  */
 struct rxe_requester {
 	struct rxe_side side;
-	struct rxe_ring ring;	/* its index is the oldest incomplete entry */
+	struct rxe_ring ring;
 	u32 max_sge;
 	u32 max_inline;
 
-	/* Copies of that entry and of the one being sent; NULL until read. */
 	struct rxe_send *head;
 	struct rxe_send *cur;
 	rxe_psn_t head_psn;
 	rxe_psn_t cur_psn;
 	u32 cur_index;
-	u32 fresh_index;	/* the first entry that has not been started */
+	u32 fresh_index;
 
-	rxe_psn_t oldest;	/* the first PSN that is not complete */
-	rxe_psn_t acked;	/* the first that the peer may not have run */
-	rxe_psn_t next;		/* the next to send */
-	rxe_psn_t high;		/* the first that was never sent */
-	u32 unasked;		/* packets sent since the last AckReq */
-	u32 fetches;		/* requests that await their responses */
-	u32 first_fetch;	/* the oldest one's place in fetch_ends; runs free */
-	u8 fetch_ops;		/* a bit for each rxe_op that may be among them */
+	rxe_psn_t oldest;
+	rxe_psn_t acked;
+	rxe_psn_t next;
+	rxe_psn_t high;
+	u32 unasked;
+	u32 rd_atomics;
+	u32 first_rd_atomic;
+	u8 rd_atomic_ops;
 
-	/* Failures that wait until their entry is the oldest. 0: none. */
 	u8 local_failure;
 	u8 remote_failure;
 	u32 failed_index;
 	rxe_psn_t failed_psn;
 
-	bool draining;		/* in SQD, with entries still in progress */
-	bool has_result;	/* a local atomic ran; its buffer was paged out */
+	bool draining;
+	bool has_result;
 	u64 result;
-	u64 now;		/* read once a run, and only if needed */
+	u64 now;
 
 	struct rxe_recovery recovery;
 	struct rxe_reread reread;
 	struct rxe_congestion cc;
 	struct rxe_reorder held;
 	struct rxe_send copies[2];
-	rxe_psn_t fetch_ends[RXE_MAX_FETCHES];
+	rxe_psn_t rd_atomic_ends[RXE_MAX_RD_ATOMIC];
 };
 
-/* A fetch that was executed, kept so that a duplicate gets the same answer. */
+/**
+ * struct rxe_reply - an executed RDMA READ or atomic, kept to give a duplicate the same answer
+ * @source: what a READ reads
+ * @result: what an atomic returned
+ * @psn: the PSN of the request
+ * @packets: the number of its responses
+ * @msn: the MSN that they carry
+ * @first: the response that began, or will begin, the series being sent
+ * @next: the next response to send
+ * @end: where the series ends; nothing is left to send once @next is here
+ * @op: the request's &enum rxe_op
+ * @replay: the reply has been sent whole before
+ */
 struct rxe_reply {
-	struct rxe_sge source;	/* of a READ */
-	u64 result;		/* of an atomic */
+	struct rxe_sge source;
+	u64 result;
 	rxe_psn_t psn;
 	u32 packets;
 	u32 msn;
-	u32 first;		/* the packets being sent are [first, end), */
-	u32 next;		/* and [next, end) are still to go */
+	u32 first;
+	u32 next;
 	u32 end;
 	u8 op;
-	bool replay;		/* it has been sent whole before */
+	bool replay;
 };
 
+/**
+ * struct rxe_page_wait - an RC responder's wait for a page, of which RNR NAKs tell the peer
+ * @since: when the wait began, or 0 if there is none
+ * @nak_at: when the next NAK is due, or 0 if the peer has sent nothing since the last
+ * @psn: the request or READ response that waits
+ */
+struct rxe_page_wait {
+	u64 since;
+	u64 nak_at;
+	rxe_psn_t psn;
+};
+
+/**
+ * enum rxe_stall - why an RC responder holds the request that it expects
+ * @RXE_STALL_NONE: it does not
+ * @RXE_STALL_RUN: the request waits for a later run, for want of a page or of budget
+ * @RXE_STALL_REPLIES: the request waits for earlier replies to leave
+ */
+enum rxe_stall {
+	RXE_STALL_NONE,
+	RXE_STALL_RUN,
+	RXE_STALL_REPLIES,
+};
+
+/**
+ * struct rxe_responder - the side that executes the peer's requests, guarded by its lock
+ * @side: what the environment knows it by
+ * @ring: the receive queue, unless the QP has an SRQ
+ * @max_sge: the elements that a receive may have
+ * @psn: the PSN expected next
+ * @msn: the number of messages executed
+ * @op: the &enum rxe_op of the message in progress, if there is one
+ * @offset: the bytes of that message that have been placed
+ * @target: where a WRITE in progress goes
+ * @has_recv: @recv has left its ring, and is incomplete
+ * @established: a request has arrived
+ * @stall: an &enum rxe_stall
+ * @ack_psn: the last packet of a SEND or WRITE that was executed
+ * @ack_at: when its ACK is due, if one is owed
+ * @ack_passed: a response has gone beyond @ack_psn
+ * @nak: the syndrome of the NAK that is owed for @psn, or 0
+ * @nak_sent: @psn has had its NAK, and a gap gets only one (IBA 9.7.5.2)
+ * @cnp_due: a CNP is owed
+ * @cnp_after: no CNP is sent before this time
+ * @resume_at: when the pause ends that follows a refusal by this host's queue
+ * @refusals: how long that queue has been refusing
+ * @pauses: the pauses in that time
+ * @page_wait: the wait for a page
+ * @failing: the QP takes no more requests, and fails once earlier replies have left
+ * @flush_polls: how often a failed QP's ring has been polled since a receive was found in it
+ * @failure: the &enum ib_wc_status for @recv, if the reason for a refusal lies there
+ * @last_wqe_reported: %IB_EVENT_QP_LAST_WQE_REACHED has been raised
+ * @replies: the records of the latest RDMA READs and atomics
+ * @max_replies: the size of @replies, a power of two
+ * @replies_made: the number of records ever made
+ * @replies_sent: no record before this one has anything to send
+ * @held: requests that came early or must wait, in PSN order on RC and otherwise as they came
+ * @recv: the copy of the receive in use
+ */
 struct rxe_responder {
 	struct rxe_side side;
-	struct rxe_ring ring;	/* unused with an SRQ */
+	struct rxe_ring ring;
 	u32 max_sge;
 
-	rxe_psn_t psn;		/* the one expected */
+	rxe_psn_t psn;
 	u32 msn;
-	u8 op;			/* of the message in progress, if any */
-	u32 offset;		/* how much of it has landed */
-	struct rxe_sge target;	/* of a WRITE in progress */
-	bool has_recv;		/* recv has left its ring, and is incomplete */
-	bool established;	/* a request has arrived */
-	bool stalled;		/* the expected packet is held, and must wait */
-	bool behind_replies;	/* for replies to leave, and not for a page */
+	u8 op;
+	u32 offset;
+	struct rxe_sge target;
+	bool has_recv;
+	bool established;
+	u8 stall;
 
-	/* What the peer is owed, after the replies. */
-	rxe_psn_t ack_psn;	/* the last packet of a SEND or WRITE */
-	u64 ack_at;		/* an ACK is due then; 0: none is owed */
-	bool ack_passed;	/* a response has gone beyond ack_psn */
-	u8 nak;			/* a syndrome; 0: none */
-	bool nak_sent;		/* one NAK a gap, IBA 9.7.5.2 */
+	rxe_psn_t ack_psn;
+	u64 ack_at;
+	bool ack_passed;
+	u8 nak;
+	bool nak_sent;
 	bool cnp_due;
 	u64 cnp_after;
-	u64 resume_at;		/* after this host's queue refused a packet */
+	u64 resume_at;
 	struct rxe_refusals refusals;
 	u8 pauses;
+	struct rxe_page_wait page_wait;
 
-	/* The QP takes no more requests, and ends once earlier replies have left. */
 	bool failing;
-	u8 looks;		/* for receives to flush, since one was found */
-	u8 failure;		/* enum ib_wc_status, for recv if it is in use */
+	u8 flush_polls;
+	u8 failure;
 	bool last_wqe_reported;
 
-	/* The last max_replies fetches; the counts run free. */
 	struct rxe_reply *replies;
-	u32 max_replies;	/* a power of two */
+	u32 max_replies;
 	u32 replies_made;
-	u32 replies_sent;	/* none before this one has anything to send */
+	u32 replies_sent;
 
 	struct rxe_reorder held;
 	struct rxe_recv recv;
 };
 
+/**
+ * struct rxe_conn - the protocol state of a QP
+ * @state: the QP's state, which either side may move to an error state atomically
+ * @failure: the &enum ib_wc_status that says why a side did so
+ * @service: an &enum rxe_service
+ * @user: a process has the rings mapped
+ * @has_srq: receives come from a shared receive queue
+ * @signal_all: every send has a completion
+ * @sqd_notify: an event reports that the send queue has drained
+ * @mtu_shift: the base-2 logarithm of the path MTU
+ * @timeout: the code of the ACK timeout
+ * @retry_cnt: the ACK timeouts allowed without progress
+ * @rnr_retry: the RNR NAKs allowed without progress, or %RXE_RNR_FOREVER
+ * @min_rnr_timer: the code of the shortest delay that an RNR NAK asks for
+ * @max_rd_atomic: the RDMA READs and atomics that the requester may have in flight, at least 1
+ * @qpn: the QP's number
+ * @dest_qpn: the number of a connected QP's peer
+ * @qkey: the Q_Key of a UD QP
+ * @access: the IB_ACCESS_* rights that the peer may use
+ * @link: how the peer is reached
+ * @shared: what the device's QPs have in common
+ * @keys: the keys of the QP's protection domain
+ * @recv_keys: the keys for receives, since an SRQ has a protection domain of its own
+ * @req: the requester
+ * @resp: the responder
+ *
+ * The fields from @service to @recv_keys change only with both locks held.
+ */
 struct rxe_conn {
-	/* Either side may move it to an error state, by cmpxchg(). */
 	enum ib_qp_state state;
-	u8 failure;		/* enum ib_wc_status: why it did */
+	u8 failure;
 
-	u8 service;		/* enum rxe_service */
-	bool user;		/* its rings are mapped */
-	bool local;		/* its peer is on this device */
+	u8 service;
+	bool user;
 	bool has_srq;
 	bool signal_all;
-	bool report_drained;
+	bool sqd_notify;
 	u8 mtu_shift;
 	u8 timeout;
-	u8 retry_count;
+	u8 retry_cnt;
 	u8 rnr_retry;
 	u8 min_rnr_timer;
-	u8 max_fetches;		/* as requester; at least one */
+	u8 max_rd_atomic;
 	u32 qpn;
 	u32 dest_qpn;
 	u32 qkey;
-	u32 access;		/* IB_ACCESS_* that the peer may use */
+	u32 access;
 
+	const struct rxe_link *link;
 	struct rxe_shared *shared;
 	const struct rxe_keyspace *keys;
-	const struct rxe_keyspace *recv_keys;	/* an SRQ has its own PD */
+	const struct rxe_keyspace *recv_keys;
 
 	struct rxe_requester req;
 	struct rxe_responder resp;
@@ -215,34 +367,21 @@ static inline u32 rxe_conn_mtu(const struct rxe_conn *conn)
 	return 1U << conn->mtu_shift;
 }
 
-/* On zeroed memory. The caller then sets the rings, limits and attributes. */
-void rxe_conn_init(struct rxe_conn *conn, struct rxe_shared *shared);
+void rxe_conn_init(struct rxe_conn *conn, struct rxe_shared *shared, const struct rxe_link *link);
 
-/*
- * With the responder's lock, before a reset: send the ACK that is still owed.
- * Returns false if this host's queue has refused it, and it is worth another try.
- */
-bool rxe_reply_last(struct rxe_conn *conn);
-
-/* With both locks held. */
+/* These need both locks. */
 void rxe_conn_set_state(struct rxe_conn *conn, enum ib_qp_state state);
 void rxe_conn_set_send_psn(struct rxe_conn *conn, u32 psn);
 void rxe_conn_set_recv_psn(struct rxe_conn *conn, u32 psn);
 
-/* With the lock of the side that the burst is for. */
-enum rxe_verdict rxe_conn_receive(struct rxe_conn *conn, struct rxe_burst *burst);
-
-/*
- * Do a bounded amount of a side's work; true means that more can be done at
- * once. Run a side after a post, after bursts from the wire, and when woken.
- */
+/* These need the requester's lock. */
 bool rxe_requester_run(struct rxe_conn *conn);
-bool rxe_responder_run(struct rxe_conn *conn);
+u32 rxe_sq_deferrable(const struct rxe_conn *conn);
+void rxe_sq_discard(struct rxe_conn *conn);
 
-/*
- * If the newest entry is a small SEND or WRITE that nobody waits for, the
- * number of entries that have not been started. Otherwise 0.
- */
-u32 rxe_requester_unhurried(const struct rxe_conn *conn);
+/* These need the responder's lock. */
+bool rxe_responder_run(struct rxe_conn *conn);
+bool rxe_reply_flush(struct rxe_conn *conn);
+void rxe_reply_resize(struct rxe_conn *conn, struct rxe_reply **replies, u32 count);
 
 #endif

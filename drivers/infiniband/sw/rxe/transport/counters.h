@@ -30,7 +30,7 @@ enum rxe_counter {
 	RXE_CNT_RETRANSMITTED,
 	RXE_CNT_TAIL_PROBES,
 	RXE_CNT_WENT_BACK,
-	RXE_CNT_HELD,
+	RXE_CNT_REORDERED,
 	RXE_CNT_CONGESTION,
 	RXE_CNT_SENT_CNP,
 	RXE_CNT_RCVD_CNP,
@@ -67,14 +67,17 @@ struct rxe_counters {
 	u64 value[RXE_NR_COUNTERS];
 };
 
-/* The little that all QPs of a device have in common. */
+/**
+ * struct rxe_shared - the little that all QPs of a device have in common
+ * @counters: the device's counters
+ * @held_bytes: the memory in all of its reorder buffers
+ */
 struct rxe_shared {
 	struct rxe_counters __percpu *counters;
-	atomic_t held_bytes;	/* in all reorder buffers */
+	atomic_t held_bytes;
 };
 
-static inline void rxe_count_add(struct rxe_shared *shared,
-				 enum rxe_counter id, u32 amount)
+static inline void rxe_count_add(struct rxe_shared *shared, enum rxe_counter id, u32 amount)
 {
 	this_cpu_add(shared->counters->value[id], amount);
 }

@@ -1,11 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The only code that moves payload, between registered memory and our own. */
 #include "span.h"
 
 /* A longer copy is too likely to cross the end of a page. */
 #define SMALL_BYTES	512
 
-bool rxe_sge_valid(const struct rxe_keyspace *keys, const struct rxe_sge *sge,
-		   u32 access)
+/**
+ * rxe_sge_valid() - check an element's key without touching its memory
+ * @keys: the keys of a protection domain
+ * @sge: the element
+ * @access: the IB_ACCESS_* rights that the key must grant
+ *
+ * Return: true if the key covers the element, or the element is empty.
+ */
+bool rxe_sge_valid(const struct rxe_keyspace *keys, const struct rxe_sge *sge, u32 access)
 {
 	struct rxe_view view;
 
@@ -18,11 +26,10 @@ bool rxe_sge_valid(const struct rxe_keyspace *keys, const struct rxe_sge *sge,
 }
 
 /*
- * Programs poll the end of a buffer to learn that all of it has arrived, and
- * memcpy() promises no order. An aligned last word is stored whole, as
- * hardware stores it.
+ * Programs poll the end of a buffer to learn that all of it has arrived, and memcpy() promises no
+ * order, so the end is copied last. An aligned last word is stored whole, as hardware stores it.
  */
-static __always_inline void copy_end_last(u8 *to, const u8 *from, u32 length)
+static __always_inline void rxe_cursor_copy_end(u8 *to, const u8 *from, u32 length)
 {
 	uintptr_t end = (uintptr_t)to + length;
 	u32 tail = 1;
@@ -36,7 +43,7 @@ static __always_inline void copy_end_last(u8 *to, const u8 *from, u32 length)
 	memcpy(to, from, length);
 	to += length;
 	from += length;
-	/* Pairs with the read barrier of the program that polls. */
+	/* This pairs with the read barrier of the program that polls. */
 	smp_wmb();
 	if (tail == sizeof(long))
 		WRITE_ONCE(*(long *)to, get_unaligned((const long *)from));
@@ -48,13 +55,12 @@ static __always_inline void copy_end_last(u8 *to, const u8 *from, u32 length)
 
 /* Copy until *@length is used up, or an element of either end. */
 static __always_inline enum rxe_mem_result
-copy_span(struct rxe_side *side, struct rxe_span *to, struct rxe_span *from, u32 *length)
+rxe_cursor_copy_span(struct rxe_side *side, struct rxe_span *to, struct rxe_span *from, u32 *length)
 {
 	do {
+		int err = rxe_span_map(side, from, *length);
 		u32 piece;
-		int err;
 
-		err = rxe_span_map(side, from, *length);
 		if (unlikely(err))
 			return rxe_map_failure(err, RXE_MEM_BAD_SOURCE);
 		err = rxe_span_map(to->cursor->pager ?: side, to, *length);
@@ -65,7 +71,7 @@ copy_span(struct rxe_side *side, struct rxe_span *to, struct rxe_span *from, u32
 		piece = min(to->mapped, from->mapped);
 		if (piece >= *length) {
 			piece = *length;
-			copy_end_last(to->addr, from->addr, piece);
+			rxe_cursor_copy_end(to->addr, from->addr, piece);
 		} else {
 			memcpy(to->addr, from->addr, piece);
 		}
@@ -76,8 +82,9 @@ copy_span(struct rxe_side *side, struct rxe_span *to, struct rxe_span *from, u32
 	return RXE_MEM_OK;
 }
 
-/* Whole packets, while they fit in what is mapped. The last is left to copy_span(). */
-static __always_inline void copy_packets(struct rxe_span *to, struct rxe_cursor *from, u32 *length)
+/* Copy whole packets while they fit in what is mapped. The last is left, as it ends the copy. */
+static __always_inline void rxe_cursor_copy_packets(struct rxe_span *to, struct rxe_cursor *from,
+						    u32 *length)
 {
 	const struct rxe_sge *sge = from->sge;
 
@@ -93,8 +100,9 @@ static __always_inline void copy_packets(struct rxe_span *to, struct rxe_cursor 
 	from->offset = sge->length;
 }
 
-static noinline enum rxe_mem_result copy_lists(struct rxe_side *side, struct rxe_cursor *to,
-					       struct rxe_cursor *from, u32 length)
+static noinline enum rxe_mem_result rxe_cursor_copy_lists(struct rxe_side *side,
+							  struct rxe_cursor *to,
+							  struct rxe_cursor *from, u32 length)
 {
 	enum rxe_mem_result result = RXE_MEM_OK;
 	struct rxe_view target_view, source_view;
@@ -108,29 +116,26 @@ static noinline enum rxe_mem_result copy_lists(struct rxe_side *side, struct rxe
 				result = RXE_MEM_BAD_SOURCE;
 				break;
 			}
-			result = copy_span(side, &target, &source, &length);
+			result = rxe_cursor_copy_span(side, &target, &source, &length);
 			rxe_span_close(&source);
 			if (!length || result != RXE_MEM_OK)
 				break;
-			copy_packets(&target, from, &length);
+			rxe_cursor_copy_packets(&target, from, &length);
 		} while (target.room);
 		rxe_span_close(&target);
 	}
 	return result;
 }
 
-static __always_inline bool within_element(const struct rxe_cursor *cursor, u32 length)
+static __always_inline bool rxe_cursor_within(const struct rxe_cursor *cursor, u32 length)
 {
 	return (u64)cursor->offset + length <= cursor->sge->length;
 }
 
-/*
- * Most small messages are one piece at each end. Returns false, with nothing
- * copied, if this one is not or if a key is bad.
- */
-static __always_inline bool copy_piece(struct rxe_side *side, const struct rxe_cursor *to,
-				       const struct rxe_cursor *from, u32 length,
-				       enum rxe_mem_result *result)
+/* Copy a message that is one piece at each end. Return false if it is not, or if a key is bad. */
+static __always_inline bool
+rxe_cursor_copy_piece(struct rxe_side *side, const struct rxe_cursor *to,
+		      const struct rxe_cursor *from, u32 length, enum rxe_mem_result *result)
 {
 	u8 *target = NULL, *source = (u8 *)(uintptr_t)(from->sge->addr + from->offset);
 	enum rxe_mem_result bad = RXE_MEM_BAD_SOURCE;
@@ -155,7 +160,7 @@ static __always_inline bool copy_piece(struct rxe_side *side, const struct rxe_c
 	if (unlikely(err))
 		*result = rxe_map_failure(err, bad);
 	else if (likely(mapped == length))
-		copy_end_last(target, source, length);
+		rxe_cursor_copy_end(target, source, length);
 
 	if (keyed)
 		rxe_env_close(&source_view);
@@ -163,25 +168,40 @@ static __always_inline bool copy_piece(struct rxe_side *side, const struct rxe_c
 	return err || mapped == length;
 }
 
-/*
- * Each key is checked against its whole element before a byte of that element
- * moves. Afterwards the cursors are of no further use.
+/**
+ * rxe_copy() - copy between two lists of elements, the end last
+ * @side: the side to run again if a page is missing
+ * @to: the target, which is of no further use afterwards
+ * @from: the source, likewise
+ * @length: the number of bytes
+ *
+ * Each key is checked against its whole element before a byte of that element moves.
+ *
+ * Return: the outcome. After a failure some of the bytes may have moved.
  */
-enum rxe_mem_result rxe_copy(struct rxe_side *side, struct rxe_cursor *to,
-			     struct rxe_cursor *from, u32 length)
+enum rxe_mem_result rxe_copy(struct rxe_side *side, struct rxe_cursor *to, struct rxe_cursor *from,
+			     u32 length)
 {
 	enum rxe_mem_result result = RXE_MEM_OK;
 
 	if (length && length <= SMALL_BYTES && to->keys && !to->pager &&
-	    within_element(to, length) && within_element(from, length) &&
-	    copy_piece(side, to, from, length, &result))
+	    rxe_cursor_within(to, length) && rxe_cursor_within(from, length) &&
+	    rxe_cursor_copy_piece(side, to, from, length, &result))
 		return result;
-	return copy_lists(side, to, from, length);
+	return rxe_cursor_copy_lists(side, to, from, length);
 }
 
-/* @from moves past the bytes, unless this fails. */
-enum rxe_mem_result rxe_copy_out(struct rxe_side *side, void *to,
-				 struct rxe_cursor *from, u32 length)
+/**
+ * rxe_copy_out() - copy from a list of elements to our own memory
+ * @side: the side to run again if a page is missing
+ * @to: the target
+ * @from: the source, which moves past the bytes unless the copy fails
+ * @length: the number of bytes
+ *
+ * Return: the outcome.
+ */
+enum rxe_mem_result rxe_copy_out(struct rxe_side *side, void *to, struct rxe_cursor *from,
+				 u32 length)
 {
 	struct rxe_span source = {};
 	struct rxe_view view;
@@ -205,8 +225,17 @@ enum rxe_mem_result rxe_copy_out(struct rxe_side *side, void *to,
 	return err ? rxe_map_failure(err, RXE_MEM_BAD_SOURCE) : RXE_MEM_OK;
 }
 
-enum rxe_mem_result rxe_copy_in(struct rxe_side *side, struct rxe_cursor *to,
-				const void *from, u32 length)
+/**
+ * rxe_copy_in() - copy from our own memory to a list of elements
+ * @side: the side to run again if a page is missing
+ * @to: the target, which is of no further use afterwards
+ * @from: the source
+ * @length: the number of bytes
+ *
+ * Return: the outcome.
+ */
+enum rxe_mem_result rxe_copy_in(struct rxe_side *side, struct rxe_cursor *to, const void *from,
+				u32 length)
 {
 	struct rxe_sge sge;
 	struct rxe_cursor source = rxe_cursor_plain(&sge, from, length);
@@ -214,21 +243,19 @@ enum rxe_mem_result rxe_copy_in(struct rxe_side *side, struct rxe_cursor *to,
 	return rxe_copy(side, to, &source, length);
 }
 
-static u64 apply_atomic(atomic64_t *word, enum rxe_atomic_op op, u64 operand,
-			u64 compare)
-{
-	if (op == RXE_ATOMIC_SWAP_IF)
-		return atomic64_cmpxchg(word, compare, operand);
-	if (op == RXE_ATOMIC_ADD)
-		return atomic64_fetch_add(operand, word);
-	return atomic64_xchg(word, operand);
-}
-
-/* Operate on the eight bytes that @at's one element describes. */
-enum rxe_mem_result rxe_atomic(struct rxe_side *side,
-			       const struct rxe_cursor *at,
-			       enum rxe_atomic_op op, u64 operand, u64 compare,
-			       u64 *original)
+/**
+ * rxe_atomic() - carry out an atomic operation on registered memory
+ * @side: the side to run again if the page is missing
+ * @at: a cursor whose one element describes the eight bytes
+ * @op: the operation
+ * @operand: the value to add or to store
+ * @compare: the value that %RXE_ATOMIC_SWAP_IF expects
+ * @original: set to what the memory held
+ *
+ * Return: the outcome.
+ */
+enum rxe_mem_result rxe_atomic(struct rxe_side *side, const struct rxe_cursor *at,
+			       enum rxe_atomic_op op, u64 operand, u64 compare, u64 *original)
 {
 	enum rxe_mem_result result = RXE_MEM_OK;
 	u32 mapped = sizeof(u64);
@@ -244,11 +271,14 @@ enum rxe_mem_result rxe_atomic(struct rxe_side *side,
 	err = rxe_env_map(side, &view, 0, &addr, &mapped);
 	if (err)
 		result = rxe_map_failure(err, RXE_MEM_BAD_TARGET);
-	else if ((uintptr_t)addr % sizeof(u64))	/* by the region's own offset */
+	else if ((uintptr_t)addr % sizeof(u64))	/* The region itself may be misaligned. */
 		result = RXE_MEM_MISALIGNED;
+	else if (op == RXE_ATOMIC_SWAP_IF)
+		*original = atomic64_cmpxchg((atomic64_t *)addr, compare, operand);
+	else if (op == RXE_ATOMIC_ADD)
+		*original = atomic64_fetch_add(operand, (atomic64_t *)addr);
 	else
-		*original = apply_atomic((atomic64_t *)addr, op, operand,
-					 compare);
+		*original = atomic64_xchg((atomic64_t *)addr, operand);
 	rxe_env_close(&view);
 	return result;
 }

@@ -1,88 +1,147 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * All that the transport asks of its surroundings: memory, time, the link and
- * somewhere to report. The driver implements it, and so do the user-space
- * tests. Nothing here sleeps.
+ * All that the transport asks of its surroundings: memory, time, the network and somewhere to
+ * report. The driver implements it, and so do the user-space tests. Nothing here sleeps.
  */
 #ifndef RXE_ENV_H
 #define RXE_ENV_H
 
+#include "memory.h"
 #include "wqe.h"
 
-/* Memory. */
-
-/* One element of a list, checked and held still. Its fields are the env's. */
-struct rxe_view {
-	void *key;
-	void *region;
-	u64 start;
-	u32 length;
-	u32 access;
-	u32 dirty_bytes;
-	u8 *dirty;
-};
-
-bool rxe_env_open(struct rxe_view *view, const struct rxe_keyspace *keys,
-		  const struct rxe_sge *sge, u32 access);
-/*
- * Give the address of byte @offset, and shorten *@length to what is contiguous
- * there. Returns -EFAULT, or -EAGAIN if @side will be run once it is paged in.
+/**
+ * rxe_env_assert_locked() - have lockdep check that the caller holds a side's lock
+ * @side: the side
  */
-int rxe_env_map(struct rxe_side *side, struct rxe_view *view, u32 offset,
-		u8 **addr, u32 *length);
-void rxe_env_close(struct rxe_view *view);
+void rxe_env_assert_locked(const struct rxe_side *side);
 
-enum ib_wc_status rxe_env_change_key(const struct rxe_keyspace *keys,
-				     const struct rxe_key_request *request);
-bool rxe_env_invalidate_remote(const struct rxe_keyspace *keys, u32 rkey);
-/* Whether @rkey names a region or window that grants @access at all. */
-bool rxe_env_key_grants(const struct rxe_keyspace *keys, u32 rkey, u32 access);
+static inline void rxe_assert_locked(const struct rxe_side *side)
+{
+	if (IS_ENABLED(CONFIG_LOCKDEP))
+		rxe_env_assert_locked(side);
+}
 
-/* At the cost of @conn's owner; may fail at any time. Freed by kfree(). */
+/**
+ * rxe_env_alloc() - allocate memory at the cost of a QP's owner
+ * @conn: the QP
+ * @size: the number of bytes
+ *
+ * Return: memory for kfree() to free, or NULL, which may happen at any time.
+ */
 void *rxe_env_alloc(struct rxe_conn *conn, size_t size);
 
-/* Time, in nanoseconds and never zero. */
-
+/**
+ * rxe_env_now() - read the clock
+ *
+ * Return: monotonic nanoseconds, and never zero.
+ */
 u64 rxe_env_now(void);
-/* Run @side soon, but not from within this call. */
+
+/**
+ * rxe_env_wake() - run a side soon, but not from within this call
+ * @side: the side, whose lock need not be held
+ */
 void rxe_env_wake(struct rxe_side *side);
-/* Run @side at @when or earlier. An early run must ask again. */
+
+/**
+ * rxe_env_wake_at() - run a side at a given time or earlier
+ * @side: the side, which must ask again if it is run early
+ * @when: the time
+ */
 void rxe_env_wake_at(struct rxe_side *side, u64 when);
 
-/* The link. */
+/**
+ * rxe_env_deliver() - hand a burst to the peer on the local link
+ * @side: the requester, which becomes the burst's runner
+ * @burst: the request
+ *
+ * Return: what rxe_local_receive() returns under the lock of the peer's responder, or
+ * %RXE_LOST if the peer cannot be reached.
+ */
+enum rxe_verdict rxe_env_deliver(struct rxe_side *side, struct rxe_burst *burst);
 
-/*
- * The payload that @side may send before this host holds enough of its packets.
- * After 0, @side is run when some have left, or are stuck. ACKs need not ask.
+/**
+ * rxe_env_room() - ask how much a side may add to this host's queues
+ * @side: the side, which need not ask for an ACK
+ *
+ * Return: bytes of payload. After 0, @side is run when some packets have left or are stuck.
  */
 u32 rxe_env_room(struct rxe_side *side);
-/*
- * On the wire the burst may wait for company until rxe_env_flush(). If its
- * memory fails partway, its count becomes the number of packets that left.
+
+/**
+ * rxe_env_send() - send a burst on the wire
+ * @side: the sender
+ * @burst: the packets, which may wait until rxe_env_flush() to share an skb with later ones
+ *
+ * A datagram for this device may be given to rxe_local_receive() instead.
+ *
+ * Return: the verdict. From %RXE_WAIT on, @burst's count is the number of packets that left.
  */
 enum rxe_verdict rxe_env_send(struct rxe_side *side, struct rxe_burst *burst);
-/* Returns false if this host's own queue refused packets, from *@psn on. */
+
+/**
+ * rxe_env_flush() - transmit all that a side has sent
+ * @side: the sender
+ * @psn: set to the first packet that was refused, if one was
+ *
+ * Return: false if this host's own queue refused packets.
+ */
 bool rxe_env_flush(struct rxe_side *side, rxe_psn_t *psn);
-/* Whether the queue that refused @side has since made room for it. */
+
+/**
+ * rxe_env_take_turn() - ask whether a refused side may try again before its pause ends
+ * @side: the sender
+ *
+ * Return: true, once, if the queue that refused @side has since made room for it.
+ */
 bool rxe_env_take_turn(struct rxe_side *side);
 
-/* The consumer. */
-
+/**
+ * struct rxe_completion - a work completion
+ * @wr_id: the consumer's name for the work request
+ * @status: an &enum ib_wc_status
+ * @opcode: an &enum ib_wc_opcode
+ * @flags: any of %RXE_IMM, %RXE_INV and %RXE_SOLICITED
+ * @length: the bytes transferred
+ * @extra: the immediate data or the invalidated R_Key, as @flags says
+ * @src_qpn: the sender of a received message
+ * @envelope: how a datagram arrived; it is valid only during rxe_env_complete()
+ */
 struct rxe_completion {
 	u64 wr_id;
-	u8 status;		/* enum ib_wc_status */
-	u8 opcode;		/* enum ib_wc_opcode */
-	u8 flags;		/* RXE_IMM, RXE_INV, RXE_SOLICITED */
+	u8 status;
+	u8 opcode;
+	u8 flags;
 	u32 length;
-	u32 extra;		/* as the union in struct rxe_burst */
+	u32 extra;
 	u32 src_qpn;
 	const struct rxe_envelope *envelope;
 };
 
-/* Returns false if the CQ has overflowed. */
+/**
+ * rxe_env_complete() - add a completion to a side's CQ
+ * @side: the side
+ * @done: the completion
+ *
+ * Return: false if the CQ has overflowed.
+ */
 bool rxe_env_complete(struct rxe_side *side, const struct rxe_completion *done);
+
+/**
+ * rxe_env_event() - raise an asynchronous event
+ * @conn: the QP that it concerns
+ * @event: the event
+ */
 void rxe_env_event(struct rxe_conn *conn, enum ib_event_type event);
-/* As rxe_recv_take(), from the QP's shared receive queue. */
+
+/**
+ * rxe_env_take_shared() - take a receive from a QP's shared receive queue
+ * @conn: the QP
+ * @length: the bytes that the receive must hold
+ * @wqe: filled in with the receive
+ *
+ * Return: as for rxe_recv_take().
+ */
 int rxe_env_take_shared(struct rxe_conn *conn, u32 length, struct rxe_recv *wqe);
 
 #endif

@@ -22,7 +22,7 @@ static inline rxe_psn_t psn_add(rxe_psn_t psn, s32 count)
 	return psn_from(psn_value(psn) + count);
 }
 
-/* How far @psn lies past @start, which is known not to follow it. */
+/* Return how far @psn lies past @start, which is known not to follow it. */
 static inline u32 psn_since(rxe_psn_t psn, rxe_psn_t start)
 {
 	return psn_value(psn_from(psn_value(psn) - psn_value(start)));

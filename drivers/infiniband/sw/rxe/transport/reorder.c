@@ -1,34 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Copies of packets that cannot be used yet, within bounds for each side and each device. */
 #include "conn.h"
 
-/* How far back a packet's place is sought; it bounds what a peer can cost. */
+/* A packet's place is sought only this far back, which bounds what a peer can cost us. */
 #define MAX_SEARCH	1024
 
 /*
- * Packets are copied, so that the bounds count real memory and no receive
- * buffer of the NIC stays pinned. The payload is allocated apart because an
- * MTU is a power of two.
+ * Packets are copied, so that the bounds count real memory and no receive buffer of the NIC stays
+ * pinned. The payload is allocated apart because an MTU is a power of two. Only a datagram has
+ * an envelope.
  */
-struct held_packet {
+struct rxe_held_packet {
 	struct list_head node;
 	struct rxe_burst burst;
 	struct rxe_sge sge;
 	void *payload;
+	struct rxe_envelope envelope[];
 };
 
-static u32 cost_of(u32 length)
+static u32 rxe_reorder_overhead(const struct rxe_burst *burst)
 {
-	return sizeof(struct held_packet) + length;
+	return sizeof(struct rxe_held_packet) +
+	       (burst->service == RXE_UD ? sizeof(struct rxe_envelope) : 0);
 }
 
-/* The node that @psn should follow; NULL if it is there already, or too deep. */
-static struct list_head *place_of(struct rxe_reorder *held, rxe_psn_t psn)
+/* Return the node that @psn should follow, or NULL if it is there already or lies too deep. */
+static struct list_head *rxe_reorder_place(struct rxe_reorder *held, rxe_psn_t psn)
 {
-	struct held_packet *packet;
+	struct rxe_held_packet *packet;
 	u32 searched = 0;
 
-	packet = list_first_entry_or_null(&held->packets, struct held_packet, node);
-	if (!packet || psn_before(psn, packet->burst.psn))
+	if (rxe_reorder_empty(held) || psn_before(psn, rxe_reorder_peek(held)->psn))
 		return &held->packets;
 
 	list_for_each_entry_reverse(packet, &held->packets, node) {
@@ -40,100 +42,160 @@ static struct list_head *place_of(struct rxe_reorder *held, rxe_psn_t psn)
 	return NULL;
 }
 
-static struct held_packet *copy_packet(struct rxe_conn *conn,
-				       const struct rxe_burst *burst, u32 index)
+/* Fill in @packet from packet @index of @burst. Only a local sender's memory can fail. */
+static enum rxe_verdict rxe_reorder_copy(struct rxe_held_packet *packet,
+					 const struct rxe_burst *burst, u32 index, u32 length)
 {
-	u32 length = rxe_burst_payload(burst, index);
-	struct held_packet *packet;
+	struct rxe_burst *copy = &packet->burst;
+	enum rxe_mem_result result;
 
-	packet = rxe_env_alloc(conn, sizeof(*packet));
-	if (!packet)
-		return NULL;
-	packet->payload = length ? rxe_env_alloc(conn, length) : NULL;
-	if (length && !packet->payload) {
-		kfree(packet);
-		return NULL;
-	}
-
-	packet->burst = *burst;
+	*copy = *burst;
 	if (index)
-		rxe_burst_skip(&packet->burst, index);
-	if (packet->burst.count > 1)
-		packet->burst.flags &= ~RXE_END_FLAGS;
-	rxe_copy_out(NULL, packet->payload, &packet->burst.data, length);
-	packet->burst.count = 1;
-	packet->burst.length = length;
-	packet->burst.envelope = NULL;
-	packet->burst.data = rxe_cursor_plain(&packet->sge, packet->payload, length);
-	return packet;
-}
+		rxe_burst_skip(copy, index);
+	if (copy->count > 1)
+		copy->flags &= ~RXE_END_FLAGS;
+	result = rxe_copy_out(burst->runner, packet->payload, &copy->data, length);
+	if (result != RXE_MEM_OK)
+		return result == RXE_MEM_WAIT ? RXE_WAIT : RXE_BAD_BUFFER;
 
-static bool hold_packet(struct rxe_reorder *held, struct rxe_conn *conn,
-			const struct rxe_burst *burst, u32 index)
-{
-	struct list_head *place = place_of(held, psn_add(burst->psn, index));
-	u32 cost = cost_of(rxe_burst_payload(burst, index));
-	struct rxe_shared *shared = conn->shared;
-	struct held_packet *packet = NULL;
-
-	if (!place)
-		return true;
-	if (held->bytes + cost > RXE_REORDER_SIDE_BYTES)
-		return false;
-	if (atomic_add_return(cost, &shared->held_bytes) <= RXE_REORDER_DEVICE_BYTES)
-		packet = copy_packet(conn, burst, index);
-	if (!packet) {
-		atomic_sub(cost, &shared->held_bytes);
-		return false;
+	copy->count = 1;
+	copy->length = length;
+	copy->data = rxe_cursor_plain(&packet->sge, packet->payload, length);
+	copy->envelope = NULL;
+	if (burst->service == RXE_UD) {
+		*packet->envelope = *burst->envelope;
+		copy->envelope = packet->envelope;
 	}
-	list_add(&packet->node, place);
-	held->bytes += cost;
-	rxe_count(shared, RXE_CNT_HELD);
-	return true;
+	return RXE_DONE;
 }
 
-/* Keep what fits of a burst from the wire. The rest is as good as lost. */
+/* Put a copy of packet @index after @place. Return RXE_LOST if there is no room for it. */
+static enum rxe_verdict rxe_reorder_insert(struct rxe_reorder *held, struct rxe_conn *conn,
+					   const struct rxe_burst *burst, u32 index,
+					   struct list_head *place)
+{
+	u32 length = rxe_burst_payload(burst, index), cost = rxe_reorder_overhead(burst) + length;
+	enum rxe_verdict verdict = RXE_LOST;
+	struct rxe_held_packet *packet = NULL;
+
+	if (held->bytes + cost > RXE_REORDER_SIDE_BYTES)
+		return RXE_LOST;
+	if (atomic_add_return(cost, &conn->shared->held_bytes) <= RXE_REORDER_DEVICE_BYTES ||
+	    (conn->service != RXE_RC && held->bytes + cost <= RXE_REORDER_RESERVED_BYTES))
+		packet = rxe_env_alloc(conn, cost - length);
+	if (!packet)
+		goto uncharge;
+	packet->payload = length ? rxe_env_alloc(conn, length) : NULL;
+	if (!length || packet->payload)
+		verdict = rxe_reorder_copy(packet, burst, index, length);
+	if (verdict == RXE_DONE) {
+		list_add(&packet->node, place);
+		held->bytes += cost;
+		return RXE_DONE;
+	}
+	kfree(packet->payload);
+	kfree(packet);
+uncharge:
+	atomic_sub(cost, &conn->shared->held_bytes);
+	return verdict;
+}
+
+/**
+ * rxe_reorder_hold() - keep what fits of an RC burst, in PSN order; the peer resends the rest
+ * @held: the side's packets
+ * @conn: the QP
+ * @burst: a burst from the wire
+ */
 void rxe_reorder_hold(struct rxe_reorder *held, struct rxe_conn *conn,
 		      const struct rxe_burst *burst)
 {
-	u32 index = 0;
+	u32 index;
 
-	while (index < burst->count && hold_packet(held, conn, burst, index))
-		index++;
+	for (index = 0; index < burst->count; index++) {
+		struct list_head *place = rxe_reorder_place(held, psn_add(burst->psn, index));
+
+		if (!place)
+			continue;
+		if (rxe_reorder_insert(held, conn, burst, index, place) != RXE_DONE)
+			break;
+		rxe_count(conn->shared, RXE_CNT_REORDERED);
+	}
 	rxe_count_add(conn->shared, RXE_CNT_DROP_REORDER_FULL, burst->count - index);
 }
 
-void rxe_reorder_pop(struct rxe_reorder *held, struct rxe_shared *shared)
+/**
+ * rxe_reorder_append() - keep what fits of a UC or UD burst, behind all that came before it
+ * @held: the responder's packets
+ * @conn: the QP
+ * @burst: a burst from the wire, or a local datagram
+ *
+ * Return: %RXE_DONE, %RXE_LOST if packets were dropped, or the failure of the sender's memory.
+ */
+enum rxe_verdict rxe_reorder_append(struct rxe_reorder *held, struct rxe_conn *conn,
+				    const struct rxe_burst *burst)
 {
-	struct held_packet *packet =
-		list_first_entry(&held->packets, struct held_packet, node);
-	u32 cost = cost_of(packet->burst.length);
+	enum rxe_verdict verdict = RXE_DONE;
+	u32 index;
+
+	for (index = 0; index < burst->count && verdict == RXE_DONE; index++) {
+		verdict = rxe_reorder_insert(held, conn, burst, index, held->packets.prev);
+		if (verdict == RXE_LOST)
+			rxe_count_add(conn->shared, RXE_CNT_DROP_PAGE_FAULT, burst->count - index);
+	}
+	return verdict;
+}
+
+/**
+ * rxe_reorder_peek() - get the first packet
+ * @held: the side's packets, of which there must be one
+ *
+ * Return: the packet, as a burst of one.
+ */
+const struct rxe_burst *rxe_reorder_peek(const struct rxe_reorder *held)
+{
+	return &list_first_entry(&held->packets, struct rxe_held_packet, node)->burst;
+}
+
+/**
+ * rxe_reorder_pop() - free the first packet
+ * @held: the side's packets, of which there must be one
+ * @conn: the QP
+ */
+void rxe_reorder_pop(struct rxe_reorder *held, struct rxe_conn *conn)
+{
+	struct rxe_held_packet *packet = list_first_entry(&held->packets, typeof(*packet), node);
+	u32 cost = rxe_reorder_overhead(&packet->burst) + packet->burst.length;
 
 	held->bytes -= cost;
-	atomic_sub(cost, &shared->held_bytes);
+	atomic_sub(cost, &conn->shared->held_bytes);
 	list_del(&packet->node);
 	kfree(packet->payload);
 	kfree(packet);
 }
 
-/* Forget the packets before @from, and return the first that is left. */
-const struct rxe_burst *rxe_reorder_first(struct rxe_reorder *held,
-					  struct rxe_shared *shared,
+/**
+ * rxe_reorder_first() - free the packets before a PSN, and get the first that is left
+ * @held: the side's packets
+ * @conn: the QP
+ * @from: the first PSN that is still needed
+ *
+ * Return: the packet, or NULL if none is left.
+ */
+const struct rxe_burst *rxe_reorder_first(struct rxe_reorder *held, struct rxe_conn *conn,
 					  rxe_psn_t from)
 {
-	while (!rxe_reorder_empty(held)) {
-		struct held_packet *packet =
-			list_first_entry(&held->packets, struct held_packet, node);
-
-		if (!psn_before(packet->burst.psn, from))
-			return &packet->burst;
-		rxe_reorder_pop(held, shared);
-	}
-	return NULL;
+	while (!rxe_reorder_empty(held) && psn_before(rxe_reorder_peek(held)->psn, from))
+		rxe_reorder_pop(held, conn);
+	return rxe_reorder_empty(held) ? NULL : rxe_reorder_peek(held);
 }
 
-void rxe_reorder_clear(struct rxe_reorder *held, struct rxe_shared *shared)
+/**
+ * rxe_reorder_clear() - free all packets
+ * @held: the side's packets
+ * @conn: the QP
+ */
+void rxe_reorder_clear(struct rxe_reorder *held, struct rxe_conn *conn)
 {
 	while (!rxe_reorder_empty(held))
-		rxe_reorder_pop(held, shared);
+		rxe_reorder_pop(held, conn);
 }

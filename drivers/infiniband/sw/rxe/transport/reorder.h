@@ -1,16 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Packets that came before their turn, kept in PSN order. */
+/* Packets that came before their turn, or that wait for a page. */
 #ifndef RXE_REORDER_H
 #define RXE_REORDER_H
 
 #include "burst.h"
 #include "counters.h"
 
-#define RXE_REORDER_SIDE_BYTES		(8 << 20)	/* each way of a QP */
+#define RXE_REORDER_SIDE_BYTES		(8 << 20)
 #define RXE_REORDER_DEVICE_BYTES	(64 << 20)
+/* A UC or UD QP may keep this much, whatever other QPs' page faults have used up. */
+#define RXE_REORDER_RESERVED_BYTES	(256 << 10)
 
-struct rxe_conn;
-
+/**
+ * struct rxe_reorder - the packets that a side holds, guarded by that side's lock
+ * @packets: copies of the packets, the next to be used first
+ * @bytes: the memory that they take, bookkeeping included
+ */
 struct rxe_reorder {
 	struct list_head packets;
 	u32 bytes;
@@ -29,10 +34,12 @@ static inline bool rxe_reorder_empty(const struct rxe_reorder *held)
 
 void rxe_reorder_hold(struct rxe_reorder *held, struct rxe_conn *conn,
 		      const struct rxe_burst *burst);
-const struct rxe_burst *rxe_reorder_first(struct rxe_reorder *held,
-					  struct rxe_shared *shared,
+enum rxe_verdict rxe_reorder_append(struct rxe_reorder *held, struct rxe_conn *conn,
+				    const struct rxe_burst *burst);
+const struct rxe_burst *rxe_reorder_peek(const struct rxe_reorder *held);
+const struct rxe_burst *rxe_reorder_first(struct rxe_reorder *held, struct rxe_conn *conn,
 					  rxe_psn_t from);
-void rxe_reorder_pop(struct rxe_reorder *held, struct rxe_shared *shared);
-void rxe_reorder_clear(struct rxe_reorder *held, struct rxe_shared *shared);
+void rxe_reorder_pop(struct rxe_reorder *held, struct rxe_conn *conn);
+void rxe_reorder_clear(struct rxe_reorder *held, struct rxe_conn *conn);
 
 #endif

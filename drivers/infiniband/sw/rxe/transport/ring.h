@@ -1,21 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The driver's end of a ring that user space may have mapped, and so may
- * rewrite at any moment. Geometry and our own index live here; the only thing
- * read back from the mapping is the other end's index, masked.
+ * The driver's end of a ring that user space may have mapped, and so may rewrite at any moment.
+ * Only the other end's index is read back from the mapping, and it is masked.
  */
 #ifndef RXE_RING_H
 #define RXE_RING_H
 
 #include "base.h"
 
+/**
+ * struct rxe_ring - the geometry of a ring and our own index, out of user space's reach
+ * @buf: the mapped indices and slots
+ * @mask: the number of slots less one, which is also the capacity
+ * @index: our index, as consumer or producer, which runs free
+ * @slot_shift: the base-2 logarithm of a slot's size
+ * @marked: this is a send queue whose free slots hold %RXE_SLOT_MARK
+ * @shut: the producer is shown a full ring
+ */
 struct rxe_ring {
 	struct rxe_queue_buf *buf;
-	u32 mask;	/* slots - 1, which is also the capacity */
-	u32 index;	/* ours, as consumer or producer; runs free */
+	u32 mask;
+	u32 index;
 	u8 slot_shift;
-	bool marked;	/* a send queue whose free slots hold RXE_SLOT_MARK */
-	bool shut;	/* its producer is shown a full ring */
+	bool marked;
+	bool shut;
 };
 
 static inline void *rxe_ring_slot(const struct rxe_ring *ring, u32 index)
@@ -25,39 +33,38 @@ static inline void *rxe_ring_slot(const struct rxe_ring *ring, u32 index)
 
 static inline u32 rxe_ring_producer(const struct rxe_ring *ring)
 {
-	/* Pairs with the producer's release: entries are written by now. */
+	/* This pairs with the producer's release, so the entries have been written. */
 	return smp_load_acquire(&ring->buf->producer_index) & ring->mask;
 }
 
 static inline u32 rxe_ring_consumer(const struct rxe_ring *ring)
 {
-	/* Pairs with the consumer's release: entries are read by now. */
+	/* This pairs with the consumer's release, so the entries have been read. */
 	return smp_load_acquire(&ring->buf->consumer_index) & ring->mask;
 }
 
 static inline void rxe_ring_set_producer(const struct rxe_ring *ring, u32 index)
 {
-	/* Pairs with the consumer's acquire. */
+	/* This pairs with the consumer's acquire. */
 	smp_store_release(&ring->buf->producer_index, index & ring->mask);
 }
 
 static inline void rxe_ring_set_consumer(const struct rxe_ring *ring, u32 index)
 {
-	/* Pairs with the producer's acquire. */
+	/* This pairs with the producer's acquire. */
 	smp_store_release(&ring->buf->consumer_index, index & ring->mask);
 }
 
-/* For a ring that we consume: the entries that wait. */
+/* Return the number of entries that wait in a ring that we consume. */
 static inline u32 rxe_ring_pending(const struct rxe_ring *ring)
 {
 	return (rxe_ring_producer(ring) - ring->index) & ring->mask;
 }
 
 /*
- * Before rdma-core 64, ibv_wr_set_inline_data_list() copies the data and records
- * a length of 0. Only the loss of this mark, from where the data starts, tells
- * such an entry from an empty one. Its first byte starts no text in UTF-8, and
- * is no small number.
+ * Before rdma-core 64, ibv_wr_set_inline_data_list() copies the data and records a length of 0.
+ * Only the loss of this mark, from where the data starts, tells such an entry from an empty one.
+ * The mark's first byte starts no text in UTF-8, and is no small number.
  */
 #define RXE_SLOT_MARK	"\xb7\x9d\xc1\x8e\xf6\xa3\xd9\x95"
 #define RXE_MARK_BYTES	8
@@ -69,8 +76,7 @@ static inline void rxe_ring_mark(const struct rxe_ring *ring, u32 index)
 	memcpy(slot->dma.inline_data, RXE_SLOT_MARK, RXE_MARK_BYTES);
 }
 
-static inline bool rxe_ring_lost_mark(const struct rxe_ring *ring,
-				      const struct rxe_send_wqe *slot)
+static inline bool rxe_ring_lost_mark(const struct rxe_ring *ring, const struct rxe_send_wqe *slot)
 {
 	return ring->marked && memcmp(slot->dma.inline_data, RXE_SLOT_MARK, RXE_MARK_BYTES);
 }
@@ -101,8 +107,8 @@ static inline void rxe_ring_discard(struct rxe_ring *ring)
 }
 
 /*
- * Let no more entries in; those that wait can still be consumed. A post that is
- * under way opens the ring again. Returns true if it was open.
+ * Let no more entries in, although those that wait can still be consumed. A post that is under
+ * way opens the ring again. Return true if the ring was open.
  */
 static inline bool rxe_ring_shut(struct rxe_ring *ring)
 {

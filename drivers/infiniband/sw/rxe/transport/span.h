@@ -3,18 +3,25 @@
 #ifndef RXE_SPAN_H
 #define RXE_SPAN_H
 
-#include "env.h"
+#include "memory.h"
 
-/* The view is apart, so that the rest can stay in registers. */
+/**
+ * struct rxe_span - an open element
+ * @cursor: the cursor, which moves when the span is closed
+ * @view: the held key, or NULL for our own memory. It is apart so that the rest fits in registers.
+ * @addr: the address of the next byte
+ * @mapped: the contiguous bytes at @addr
+ * @room: the bytes that are left of the element
+ */
 struct rxe_span {
-	struct rxe_cursor *cursor;	/* it moves when the span is closed */
-	struct rxe_view *view;		/* NULL if the memory is our own */
+	struct rxe_cursor *cursor;
+	struct rxe_view *view;
 	u8 *addr;
-	u32 mapped;			/* contiguous bytes at addr */
-	u32 room;			/* what is left of the element */
+	u32 mapped;
+	u32 room;
 };
 
-/* The cursor must have a byte left. @view is for the span's use. */
+/* Open the element that @cursor is in, which must have a byte left. @view is for the span's use. */
 static __always_inline bool rxe_span_open(struct rxe_span *span, struct rxe_view *view,
 					  struct rxe_cursor *cursor)
 {
@@ -39,9 +46,8 @@ static __always_inline void rxe_span_close(struct rxe_span *span)
 		rxe_env_close(span->view);
 }
 
-/* Have some of the next @wanted bytes mapped. Fails as rxe_env_map() does. */
-static __always_inline int rxe_span_map(struct rxe_side *side, struct rxe_span *span,
-					u32 wanted)
+/* Have some of the next @wanted bytes mapped. This fails as rxe_env_map() does. */
+static __always_inline int rxe_span_map(struct rxe_side *side, struct rxe_span *span, u32 wanted)
 {
 	u32 length = min(wanted, span->room);
 	u8 *addr = NULL;

@@ -1,366 +1,257 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "wire.h"
+/* The link that sends packets, as fast as the window and this host's queues allow. */
+#include "requester.h"
 
-/* Extension headers, in the order in which they follow the BTH. */
-enum {
-	DETH	= BIT(0),	/* 8 bytes */
-	FETH	= BIT(1),	/* 4 */
-	RETH	= BIT(2),	/* 16 */
-	ATOMETH	= BIT(3),	/* 28 */
-	AETH	= BIT(4),	/* 4 */
-	ATOMACK	= BIT(5),	/* 8 */
-	IMM_INV	= BIT(6),	/* 4 */
-	CNP_PAD	= BIT(7),	/* 16 */
-};
+/* Ask for an ACK after this many packets, or bytes on a short path, to keep the window moving. */
+#define ACK_EVERY		15
+#define SHORT_PATH_ACK_BYTES	(240 << 10)
+/* A READ's pieces are longer than this only if there would be too few to fill the window. */
+#define PIECE_BYTES		(256 << 10)
+#define PIECES_A_WINDOW		4
 
-#define BTH_SOLICITED		0x80
-#define BTH_MIGRATED		0x40
-#define BTH_PAD_SHIFT		4
-#define BTH_VERSION		0x0f
-#define BTH_BECN		BIT(30)
-#define BTH_ACK_REQ		BIT(31)
-#define LOW_24			0xffffff
-
-#define SERVICE_SHIFT		5
-#define OPERATION_MASK		0x1f
-#define OPCODE_CNP		0x81
-#define CNP_ROW			0x1f	/* reserved in every service */
-
-#define SHAPE_FLAGS		(RXE_WHOLE | RXE_IMM | RXE_INV)
-
-/* IBA table 38, by the low five bits of the opcode. */
-static const struct operation {
-	u8 op;
-	u8 shape;
-	u8 headers;
-	u8 services;
-} operations[OPERATION_MASK + 1] = {
-	[0x00] = { RXE_OP_SEND, RXE_FIRST, 0, ON_CONNECTED },
-	[0x01] = { RXE_OP_SEND, 0, 0, ON_CONNECTED },
-	[0x02] = { RXE_OP_SEND, RXE_LAST, 0, ON_CONNECTED },
-	[0x03] = { RXE_OP_SEND, RXE_LAST | RXE_IMM, IMM_INV, ON_CONNECTED },
-	[0x04] = { RXE_OP_SEND, RXE_WHOLE, 0, ON_ALL },
-	[0x05] = { RXE_OP_SEND, RXE_WHOLE | RXE_IMM, IMM_INV, ON_ALL },
-	[0x06] = { RXE_OP_WRITE, RXE_FIRST, RETH, ON_CONNECTED },
-	[0x07] = { RXE_OP_WRITE, 0, 0, ON_CONNECTED },
-	[0x08] = { RXE_OP_WRITE, RXE_LAST, 0, ON_CONNECTED },
-	[0x09] = { RXE_OP_WRITE, RXE_LAST | RXE_IMM, IMM_INV, ON_CONNECTED },
-	[0x0a] = { RXE_OP_WRITE, RXE_WHOLE, RETH, ON_CONNECTED },
-	[0x0b] = { RXE_OP_WRITE, RXE_WHOLE | RXE_IMM, RETH | IMM_INV,
-		   ON_CONNECTED },
-	[0x0c] = { RXE_OP_READ, RXE_WHOLE, RETH, ON_RC },
-	[0x0d] = { RXE_OP_READ_RESPONSE, RXE_FIRST, AETH, ON_RC },
-	[0x0e] = { RXE_OP_READ_RESPONSE, 0, 0, ON_RC },
-	[0x0f] = { RXE_OP_READ_RESPONSE, RXE_LAST, AETH, ON_RC },
-	[0x10] = { RXE_OP_READ_RESPONSE, RXE_WHOLE, AETH, ON_RC },
-	[0x11] = { RXE_OP_ACK, RXE_WHOLE, AETH, ON_RC },
-	[0x12] = { RXE_OP_ATOMIC_ACK, RXE_WHOLE, AETH | ATOMACK, ON_RC },
-	[0x13] = { RXE_OP_CMP_SWAP, RXE_WHOLE, ATOMETH, ON_RC },
-	[0x14] = { RXE_OP_FETCH_ADD, RXE_WHOLE, ATOMETH, ON_RC },
-	[0x16] = { RXE_OP_SEND, RXE_LAST | RXE_INV, IMM_INV, ON_RC },
-	[0x17] = { RXE_OP_SEND, RXE_WHOLE | RXE_INV, IMM_INV, ON_RC },
-	[0x1c] = { RXE_OP_FLUSH, RXE_WHOLE, FETH | RETH, ON_RC },
-	[0x1d] = { RXE_OP_ATOMIC_WRITE, RXE_WHOLE, RETH, ON_RC },
-	[CNP_ROW] = { RXE_OP_CNP, RXE_WHOLE, CNP_PAD, 0 },
-};
-
-/* The same table the other way round: the row for an operation and a shape. */
-static const u8 rows[][SHAPE_FLAGS + 1] = {
-	[RXE_OP_SEND] = {
-		[RXE_FIRST] = 0x00, [0] = 0x01, [RXE_LAST] = 0x02, [RXE_WHOLE] = 0x04,
-		[RXE_LAST | RXE_IMM] = 0x03, [RXE_WHOLE | RXE_IMM] = 0x05,
-		[RXE_LAST | RXE_INV] = 0x16, [RXE_WHOLE | RXE_INV] = 0x17,
-	},
-	[RXE_OP_WRITE] = {
-		[RXE_FIRST] = 0x06, [0] = 0x07, [RXE_LAST] = 0x08, [RXE_WHOLE] = 0x0a,
-		[RXE_LAST | RXE_IMM] = 0x09, [RXE_WHOLE | RXE_IMM] = 0x0b,
-	},
-	[RXE_OP_READ_RESPONSE] = {
-		[RXE_FIRST] = 0x0d, [0] = 0x0e, [RXE_LAST] = 0x0f, [RXE_WHOLE] = 0x10,
-	},
-	[RXE_OP_READ][RXE_WHOLE] = 0x0c,
-	[RXE_OP_ACK][RXE_WHOLE] = 0x11,
-	[RXE_OP_ATOMIC_ACK][RXE_WHOLE] = 0x12,
-	[RXE_OP_CMP_SWAP][RXE_WHOLE] = 0x13,
-	[RXE_OP_FETCH_ADD][RXE_WHOLE] = 0x14,
-	[RXE_OP_FLUSH][RXE_WHOLE] = 0x1c,
-	[RXE_OP_ATOMIC_WRITE][RXE_WHOLE] = 0x1d,
-	[RXE_OP_CNP][RXE_WHOLE] = CNP_ROW,
-};
-
-static u8 row_of(u8 opcode)
+/* A READ request is one packet with no payload, and asks for just the packets described. */
+static __always_inline void rxe_wire_describe(const struct rxe_conn *conn,
+					      const struct rxe_send *wqe, rxe_psn_t psn, u32 index,
+					      u32 count, struct rxe_burst *burst)
 {
-	return opcode == OPCODE_CNP ? CNP_ROW : opcode & OPERATION_MASK;
-}
-
-static u8 headers_of(u8 row, u8 service)
-{
-	return operations[row].headers | (service == RXE_UD ? DETH : 0);
-}
-
-/* By the low and the high four bits of a set of extension headers. */
-static u32 header_bytes(u8 headers)
-{
-	static const u8 low[] = { 0, 8, 4, 12, 16, 24, 20, 28, 28, 36, 32, 40, 44, 52, 48, 56 };
-	static const u8 high[] = { 0, 4, 8, 12, 4, 8, 12, 16, 16, 20, 24, 28, 20, 24, 28, 32 };
-
-	return RXE_BTH_BYTES + low[headers & 0xf] + high[headers >> 4];
-}
-
-static u8 packet_flags(const struct rxe_burst *burst, u32 index)
-{
-	u8 flags = burst->flags;
-
-	if (index)
-		flags &= ~RXE_FIRST;
-	if (index + 1 < burst->count)
-		flags &= ~(RXE_END_FLAGS | RXE_ACK_REQ);
-	return flags;
-}
-
-void rxe_wire_layout(const struct rxe_burst *burst, u32 index,
-		     struct rxe_packet_layout *layout)
-{
-	u8 row = rows[burst->op][packet_flags(burst, index) & SHAPE_FLAGS];
-
-	layout->opcode = row == CNP_ROW ? OPCODE_CNP :
-					  burst->service << SERVICE_SHIFT | row;
-	layout->extensions = headers_of(row, burst->service);
-	layout->headers = header_bytes(layout->extensions);
-	layout->payload = rxe_burst_payload(burst, index);
-	layout->pad = -layout->payload & 3;
-	layout->size = layout->headers + layout->payload + layout->pad +
-		       RXE_ICRC_BYTES;
-}
-
-static void put32(u8 **at, u32 value)
-{
-	put_unaligned_be32(value, *at);
-	*at += sizeof(value);
-}
-
-static void put64(u8 **at, u64 value)
-{
-	put_unaligned_be64(value, *at);
-	*at += sizeof(value);
-}
-
-static u32 get32(const u8 **at)
-{
-	*at += sizeof(u32);
-	return get_unaligned_be32(*at - sizeof(u32));
-}
-
-static u64 get64(const u8 **at)
-{
-	*at += sizeof(u64);
-	return get_unaligned_be64(*at - sizeof(u64));
-}
-
-static void put_extensions(u8 *at, const struct rxe_burst *burst, u8 headers)
-{
-	if (headers & DETH) {
-		put32(&at, burst->qkey);
-		put32(&at, burst->src_qpn);
+	rxe_requester_describe(conn, wqe, psn, index, count, burst);
+	if (wqe->op == RXE_OP_READ) {
+		burst->remote.length = burst->length;
+		burst->length = 0;
+		burst->count = 1;
 	}
-	if (headers & FETH)
-		put32(&at, burst->feth);
-	if (headers & (RETH | ATOMETH)) {
-		put64(&at, burst->remote.addr);
-		put32(&at, burst->remote.lkey);
-	}
-	if (headers & RETH)
-		put32(&at, burst->remote.length);
-	if (headers & AETH)
-		put32(&at, (u32)burst->syndrome << 24 | (burst->msn & LOW_24));
-	if (headers & (ATOMETH | ATOMACK))
-		put64(&at, burst->operand);
-	if (headers & ATOMETH)
-		put64(&at, burst->compare);
-	if (headers & IMM_INV)
-		put32(&at, burst->flags & RXE_IMM ? be32_to_cpu(burst->imm) :
-						    burst->inv_rkey);
-	if (headers & CNP_PAD)
-		memset(at, 0, 16);
 }
 
-static void get_extensions(const u8 *at, struct rxe_burst *burst, u8 headers)
+/* Send @burst, which takes @count PSNs of ring entry @entry. Return how many of them have left. */
+static u32 rxe_wire_transmit(struct rxe_conn *conn, u32 entry, struct rxe_burst *burst, u32 count)
 {
-	if (headers & DETH) {
-		burst->qkey = get32(&at);
-		burst->src_qpn = get32(&at) & LOW_24;
+	struct rxe_requester *req = &conn->req;
+	enum rxe_verdict verdict = rxe_env_send(&req->side, burst);
+	u32 resent = psn_since(req->high, burst->psn);
+
+	if (verdict >= RXE_WAIT)
+		count = burst->count;
+	if (resent && count) {
+		rxe_note_resent(conn, burst, min(resent, burst->count));
+		rxe_congestion_resent(&req->cc);
 	}
-	if (headers & FETH)
-		burst->feth = get32(&at);
-	if (headers & (RETH | ATOMETH)) {
-		burst->remote.addr = get64(&at);
-		burst->remote.lkey = get32(&at);
-		burst->remote.length = headers & RETH ? get32(&at) : sizeof(u64);
-	}
-	if (headers & AETH) {
-		burst->syndrome = at[0];
-		burst->msn = get32(&at) & LOW_24;
-	}
-	if (headers & (ATOMETH | ATOMACK))
-		burst->operand = get64(&at);
-	if (headers & ATOMETH)
-		burst->compare = get64(&at);
-	if (burst->flags & RXE_IMM)
-		burst->imm = cpu_to_be32(get32(&at));
-	if (burst->flags & RXE_INV)
-		burst->inv_rkey = get32(&at);
+	req->high = psn_max(req->high, psn_add(burst->psn, count));
+	if (verdict == RXE_BAD_BUFFER)
+		rxe_sq_fail(conn, entry, IB_WC_LOC_PROT_ERR);
+	else if (verdict == RXE_BAD_AH)
+		rxe_sq_fail(conn, entry, IB_WC_LOC_QP_OP_ERR);
+	return count;
 }
 
-/* Write all of packet @index but its payload and ICRC. */
-void rxe_wire_put_headers(const struct rxe_burst *burst, u32 index,
-			  const struct rxe_packet_layout *layout, u8 *packet)
+/* Return how many of the @left responses of an RDMA READ or atomic to ask for now, if any. */
+static u32 rxe_wire_next_piece(struct rxe_conn *conn, u32 left, u32 room)
 {
-	u8 flags = packet_flags(burst, index);
-	u64 start = (u64)layout->opcode << 56 | (u64)RXE_DEFAULT_PKEY << 32 | burst->dest_qpn;
-	u8 bits = layout->pad << BTH_PAD_SHIFT | (flags & RXE_SOLICITED ? BTH_SOLICITED : 0);
-	u8 *at = packet;
+	struct rxe_requester *req = &conn->req;
+	u32 window = req->cc.window;
+	u32 most = max_t(u32, window / conn->max_rd_atomic, PIECE_BYTES >> conn->mtu_shift);
+	u32 least = window / min_t(u32, conn->max_rd_atomic, PIECES_A_WINDOW);
 
-	/* A QP without an alternate path is in the migrated state, IBA 17.2.8. */
-	if (likely(burst->op != RXE_OP_CNP))
-		bits |= BTH_MIGRATED;
+	if (req->next != req->high) {
+		left = rxe_piece_left(req, req->next, left);
+		if (!psn_before(req->acked, req->next) || psn_add(req->next, left) == req->high)
+			return left;
+		return psn_since(req->next, req->acked) + left <= window ? left : 0;
+	}
+	if (req->rd_atomics >= conn->max_rd_atomic || req->reread.gap || req->reread.repeated)
+		return 0;
+	left = min(left, most);
+	return room >= min(left, least) ? min(left, room) : 0;
+}
+
+/*
+ * The end of every message asks for an ACK, signaled or not: a peer may acknowledge only when
+ * asked, and its program may destroy the QP as soon as it has the message.
+ */
+static bool rxe_wire_wants_ack(const struct rxe_conn *conn, const struct rxe_burst *burst)
+{
+	const struct rxe_requester *req = &conn->req;
+	u32 in_flight = psn_since(req->next, req->oldest) + burst->count;
+	u32 every = ACK_EVERY;
+
+	if ((burst->flags & RXE_LAST) || in_flight >= req->cc.window || req->next != req->high)
+		return true;
+	if (req->cc.rtt && req->cc.rtt < RXE_SHORT_RTT)
+		every = SHORT_PATH_ACK_BYTES >> conn->mtu_shift;
+	return req->unasked + burst->count >= min(req->cc.window / 2, every);
+}
+
+/* Send as many of @count packets as the window and the peer's resources allow. */
+static u32 rxe_wire_send_reliable(struct rxe_conn *conn, const struct rxe_send *wqe, u32 index,
+				  u32 count)
+{
+	struct rxe_requester *req = &conn->req;
+	u32 in_flight = psn_since(req->next, req->oldest);
+	u32 sent, room = req->cc.window - min(req->cc.window, in_flight);
+	bool rd_atomic = rxe_op_is_rd_atomic(wqe->op), fresh = req->next == req->high;
+	struct rxe_burst burst;
+
+	count = rd_atomic ? rxe_wire_next_piece(conn, wqe->packets - index, room) :
+			    min(count, room);
+	req->cc.limited = 2 * (in_flight + count) >= req->cc.window;
+	if (!count)
+		return 0;
+
+	rxe_wire_describe(conn, wqe, req->next, index, count, &burst);
+	if (rxe_wire_wants_ack(conn, &burst))
+		burst.flags |= RXE_ACK_REQ;
+	if (req->cur_index + 1 - req->ring.index < rxe_ring_pending(&req->ring))
+		burst.flags |= RXE_MORE;
+	sent = rxe_wire_transmit(conn, req->cur_index, &burst, count);
+	if (!sent)
+		return 0;
+
+	req->next = psn_add(req->next, sent);
+	if (rd_atomic && fresh) {
+		req->rd_atomic_ops = (req->rd_atomics ? req->rd_atomic_ops : 0) | BIT(wqe->op);
+		*rxe_rd_atomic_end(req, req->rd_atomics++) = req->next;
+	}
+	if (!fresh && wqe->op == RXE_OP_READ)
+		rxe_reread_sent(req, burst.psn);
+	req->unasked += sent;
+	if (sent == count && (burst.flags & RXE_ACK_REQ)) {
+		req->unasked = 0;
+		if (fresh)
+			rxe_congestion_time(&req->cc,
+					    rd_atomic ? burst.psn : psn_add(req->next, -1),
+					    rxe_req_now(req));
+	}
+	rxe_recovery_sent(conn);
+	return sent == count ? max_t(u32, burst.length, RXE_MIN_COST) : 0;
+}
+
+/* Return how many of @left packets both @budget and this host's queues take now, if any. */
+static __always_inline u32 rxe_wire_room(struct rxe_conn *conn, u32 left, u32 budget)
+{
+	u32 room = rxe_env_room(&conn->req.side);
+
+	/* With nothing in flight, RC sends one packet anyway, which starts the ACK timeout. */
+	if (!room && (conn->service != RXE_RC || conn->req.oldest != conn->req.high))
+		return 0;
+	return min(left, rxe_packets(min(room, budget), conn->mtu_shift));
+}
+
+static __always_inline u32 rxe_wire_send_burst(struct rxe_conn *conn, const struct rxe_send *wqe,
+					       u32 index, u32 budget)
+{
+	u32 sent, count = rxe_wire_room(conn, wqe->packets - index, budget);
+	struct rxe_requester *req = &conn->req;
+	struct rxe_burst burst;
+
+	if (!count)
+		return 0;
+	if (conn->service == RXE_RC)
+		return rxe_wire_send_reliable(conn, wqe, index, count);
+
+	/*
+	 * UC and UD messages do not share an skb. Part of what this host's queue refuses may have
+	 * left, and a whole message in that part would arrive twice.
+	 */
+	rxe_requester_describe(conn, wqe, req->next, index, count, &burst);
+	sent = rxe_wire_transmit(conn, req->cur_index, &burst, count);
+	req->next = psn_add(req->next, sent);
+	return sent == count ? max_t(u32, burst.length, RXE_MIN_COST) : 0;
+}
+
+/* Resend only what the peer lacks. That lies in the oldest entry, which is never a READ. */
+static void rxe_wire_send_repair(struct rxe_conn *conn)
+{
+	const struct rxe_send *wqe = rxe_sq_head(conn);
+	struct rxe_requester *req = &conn->req;
+	u32 index = psn_since(req->oldest, req->head_psn);
+	u32 count = min(req->recovery.size, psn_since(req->high, req->oldest));
+	struct rxe_burst burst;
+
+	if (wqe && wqe->status != IB_WC_SUCCESS) {
+		rxe_sq_retire(conn);
+		return;
+	}
+	if (!wqe || index >= wqe->packets)
+		return;
+	count = rxe_wire_room(conn, min(count, wqe->packets - index), RXE_RUN_BYTES_WIRE);
+	if (!count)
+		return;
+
+	rxe_wire_describe(conn, wqe, req->oldest, index, count, &burst);
+	burst.flags |= RXE_ACK_REQ;
+	count = rxe_wire_transmit(conn, req->ring.index, &burst, count);
+	if (!count)
+		return;
+	req->unasked = 0;
+	req->recovery.due = false;
+	req->recovery.repair_end = psn_add(req->oldest, count);
+	req->next = psn_max(req->next, req->recovery.repair_end);
+	rxe_recovery_sent(conn);
+}
+
+/* UC and UD entries complete once they have left. Return true if a waiting entry can now start. */
+static bool rxe_wire_retire_unreliable(struct rxe_conn *conn)
+{
+	struct rxe_requester *req = &conn->req;
+	u32 before = req->ring.index;
+
+	req->acked = req->next;
+	rxe_sq_retire(conn);
+	return req->ring.index != before && req->cur && req->cur_index == req->fresh_index;
+}
+
+static bool rxe_wire_send(struct rxe_conn *conn)
+{
+	struct rxe_requester *req = &conn->req;
+	/* Responses whose page has come are progress, so they are taken before timers expire. */
+	bool resuming = !rxe_reorder_empty(&req->held) && rxe_completer_resume(conn);
+	bool more = false;
+	rxe_psn_t refused;
+
+	if (rxe_timers_running(&req->recovery) && rxe_requester_may_send(conn))
+		rxe_recovery_expire(conn);
+	if (req->recovery.resume_at || !rxe_requester_may_send(conn))
+		return resuming;
+	if (req->recovery.due)
+		rxe_wire_send_repair(conn);
+	else if (!req->recovery.active)
+		more = rxe_requester_send(conn, RXE_RUN_BYTES_WIRE, rxe_wire_send_burst);
+
+	if (!rxe_env_flush(&req->side, &refused)) {
+		rxe_recovery_refused(conn, refused);
+		more = !req->recovery.resume_at;
+	} else if (conn->service != RXE_RC && req->acked != req->next) {
+		req->recovery.pauses = 0;
+	}
+	if (conn->service != RXE_RC && rxe_wire_retire_unreliable(conn))
+		more = true;
+	return more || resuming;
+}
+
+/* The environment has checked the sender's address, and the wire does not carry its QPN. */
+static void rxe_wire_receive(struct rxe_conn *conn, struct rxe_burst *burst)
+{
+	bool response = rxe_op_is_response(burst->op);
+
+	rxe_assert_locked(response ? &conn->req.side : &conn->resp.side);
+	if (!rxe_conn_admit(conn, burst, true))
+		return;
+	if (response) {
+		burst->runner = &conn->req.side;
+		rxe_completer_receive(conn, burst);
+		return;
+	}
+	burst->runner = &conn->resp.side;
+	rxe_conn_establish(conn);
+	if (conn->service == RXE_RC)
+		rxe_responder_receive(conn, burst);
 	else
-		start |= BTH_BECN;
-	put64(&at, start | (u64)bits << 48);
-	put32(&at, psn_value(psn_add(burst->psn, index)) |
-		   (flags & RXE_ACK_REQ ? BTH_ACK_REQ : 0));
-	if (layout->extensions)
-		put_extensions(at, burst, layout->extensions);
-	if (layout->pad)
-		memset(packet + layout->headers + layout->payload, 0, layout->pad);
+		rxe_unreliable_receive(conn, burst);
 }
 
-/*
- * Write packet @index, up to its ICRC, and move the burst's cursor past its
- * payload: packets are built in order.
- */
-enum rxe_mem_result rxe_wire_build(struct rxe_side *side,
-				   struct rxe_burst *burst, u32 index,
-				   const struct rxe_packet_layout *layout,
-				   u8 *packet)
-{
-	rxe_wire_put_headers(burst, index, layout, packet);
-	if (!layout->payload)
-		return RXE_MEM_OK;
-	return rxe_copy_out(side, packet + layout->headers, &burst->data, layout->payload);
-}
-
-static bool payload_allowed(enum rxe_op op, u32 length)
-{
-	if (op == RXE_OP_SEND || op == RXE_OP_WRITE ||
-	    op == RXE_OP_READ_RESPONSE)
-		return length <= RXE_MAX_MTU;
-	return length == (op == RXE_OP_ATOMIC_WRITE ? sizeof(u64) : 0);
-}
-
-/*
- * Make a burst of one from the @size bytes at @packet, BTH to ICRC. Its cursor
- * points at @payload, which is filled in. Returns false if it is malformed.
- */
-bool rxe_wire_parse(const u8 *packet, u32 size, struct rxe_burst *burst,
-		    struct rxe_sge *payload)
-{
-	const u8 *at = packet + 4;
-	u8 opcode, bits, row, headers, service;
-	u32 overhead, word;
-
-	if (size < RXE_BTH_BYTES + RXE_ICRC_BYTES || size % 4)
-		return false;
-	/* A local sender can splice pages into a packet, and still write to them. */
-	opcode = READ_ONCE(packet[0]);
-	bits = READ_ONCE(packet[1]);
-	if (bits & BTH_VERSION)
-		return false;
-
-	row = row_of(opcode);
-	service = opcode >> SERVICE_SHIFT;
-	if (opcode == OPCODE_CNP)
-		service = RXE_RC;
-	else if (!(operations[row].services & BIT(service)))
-		return false;
-
-	headers = headers_of(row, service);
-	overhead = header_bytes(headers) + (bits >> BTH_PAD_SHIFT & 3) +
-		   RXE_ICRC_BYTES;
-	if (size < overhead || !payload_allowed(operations[row].op, size - overhead))
-		return false;
-
-	*burst = (struct rxe_burst){
-		.service = service,
-		.op = operations[row].op,
-		.flags = operations[row].shape,
-		.count = 1,
-		.length = size - overhead,
-		.stride = size - overhead,
-		.pkey = get_unaligned_be16(packet + 2),
-	};
-	burst->dest_qpn = get32(&at) & LOW_24;
-	word = get32(&at);
-	burst->psn = psn_from(word);
-	if (word & BTH_ACK_REQ)
-		burst->flags |= RXE_ACK_REQ;
-	if ((bits & BTH_SOLICITED) && (burst->flags & RXE_LAST))
-		burst->flags |= RXE_SOLICITED;
-	if (headers)
-		get_extensions(at, burst, headers);
-	burst->data = rxe_cursor_plain(payload, packet + header_bytes(headers),
-				       burst->length);
-	return true;
-}
-
-/*
- * Add the packet @next to @burst if it continues it. The caller has put
- * @next's payload element straight after @burst's.
- */
-bool rxe_wire_extend(struct rxe_burst *burst, const struct rxe_burst *next)
-{
-	if ((burst->flags & RXE_LAST) || (next->flags & RXE_FIRST) ||
-	    next->op != burst->op || next->service != burst->service ||
-	    next->dest_qpn != burst->dest_qpn || next->pkey != burst->pkey ||
-	    next->psn != psn_add(burst->psn, burst->count) ||
-	    burst->length != burst->count * burst->stride ||
-	    next->length > burst->stride)
-		return false;
-	/* That packet alone needs a receive, and so may alone be refused. */
-	if (next->op == RXE_OP_WRITE && (next->flags & RXE_IMM))
-		return false;
-
-	burst->count++;
-	burst->length += next->length;
-	burst->flags |= next->flags;
-	burst->inv_rkey = next->inv_rkey;	/* or the immediate */
-	return true;
-}
-
-/*
- * A short cut for most packets of a long message: if this returns true, it has
- * done what rxe_wire_parse() and rxe_wire_extend() would. If not, try those.
- */
-bool rxe_wire_extend_middle(struct rxe_burst *burst, const u8 *packet, u32 size,
-			    struct rxe_sge *payload)
-{
-	const u64 ignored = (u64)(BTH_SOLICITED | BTH_MIGRATED) << 48 | ~(u32)LOW_24;
-	u8 opcode = burst->service << SERVICE_SHIFT | rows[burst->op][0];
-	u32 word;
-
-	if ((burst->flags & RXE_LAST) || size % 4 ||
-	    size != RXE_BTH_BYTES + burst->stride + RXE_ICRC_BYTES ||
-	    burst->length != burst->count * burst->stride ||
-	    (get_unaligned_be64(packet) & ~ignored) !=
-	    ((u64)opcode << 56 | (u64)burst->pkey << 32 | burst->dest_qpn))
-		return false;
-	word = get_unaligned_be32(packet + 8);
-	if (psn_from(word) != psn_add(burst->psn, burst->count))
-		return false;
-
-	if (word & BTH_ACK_REQ)
-		burst->flags |= RXE_ACK_REQ;
-	burst->count++;
-	burst->length += burst->stride;
-	rxe_cursor_plain(payload, packet + RXE_BTH_BYTES, burst->stride);
-	return true;
-}
+const struct rxe_link rxe_wire_link = {
+	.name = "udp",
+	.send = rxe_wire_send,
+	.receive = rxe_wire_receive,
+	.batches = true,
+	.has_window = true,
+};

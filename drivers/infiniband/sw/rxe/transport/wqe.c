@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Copies work queue entries out of their rings, and checks them. Every field is loaded once, by
+ * READ_ONCE() or into a private copy, and only what was loaded is checked and used.
+ */
 #include "conn.h"
 
 static const struct request_kind {
@@ -11,8 +15,7 @@ static const struct request_kind {
 	[IB_WR_SEND_WITH_IMM] = { RXE_OP_SEND, RXE_IMM, IB_WC_SEND, ON_ALL },
 	[IB_WR_SEND_WITH_INV] = { RXE_OP_SEND, RXE_INV, IB_WC_SEND, ON_RC },
 	[IB_WR_RDMA_WRITE] = { RXE_OP_WRITE, 0, IB_WC_RDMA_WRITE, ON_CONNECTED },
-	[IB_WR_RDMA_WRITE_WITH_IMM] = { RXE_OP_WRITE, RXE_IMM, IB_WC_RDMA_WRITE,
-					ON_CONNECTED },
+	[IB_WR_RDMA_WRITE_WITH_IMM] = { RXE_OP_WRITE, RXE_IMM, IB_WC_RDMA_WRITE, ON_CONNECTED },
 	[IB_WR_RDMA_READ] = { RXE_OP_READ, 0, IB_WC_RDMA_READ, ON_RC },
 	[IB_WR_ATOMIC_CMP_AND_SWP] = { RXE_OP_CMP_SWAP, 0, IB_WC_COMP_SWAP, ON_RC },
 	[IB_WR_ATOMIC_FETCH_AND_ADD] = { RXE_OP_FETCH_ADD, 0, IB_WC_FETCH_ADD, ON_RC },
@@ -23,7 +26,7 @@ static const struct request_kind {
 	[IB_WR_REG_MR] = { RXE_OP_NONE, 0, IB_WC_REG_MR, ON_CONNECTED },
 };
 
-/* The operands of a FLUSH, which older uapi headers do not declare. */
+/* Older uapi headers do not declare the operands of a FLUSH. */
 struct flush_operands {
 	u64 remote_addr;
 	u32 unused_length;
@@ -35,11 +38,7 @@ struct flush_operands {
 /* A Q_Key with this bit set stands for the QP's own, IBA C10-15. */
 #define QKEY_CONTROLLED	BIT(31)
 
-/*
- * Every field of an entry is loaded once, by READ_ONCE() or into a private
- * copy, and only what was loaded is checked and used.
- */
-static u64 copy_sges(struct rxe_sge *to, const struct rxe_sge *from, u32 count)
+static u64 rxe_wqe_copy_sges(struct rxe_sge *to, const struct rxe_sge *from, u32 count)
 {
 	u64 total = 0;
 	u32 i;
@@ -53,8 +52,7 @@ static u64 copy_sges(struct rxe_sge *to, const struct rxe_sge *from, u32 count)
 	return total;
 }
 
-static void take_inline(struct rxe_send *wqe, const struct rxe_send_wqe *slot,
-			u32 length)
+static void rxe_wqe_take_inline(struct rxe_send *wqe, const struct rxe_send_wqe *slot, u32 length)
 {
 	memcpy(wqe->inline_data, slot->dma.inline_data, length);
 	rxe_cursor_plain(&wqe->inline_sge, wqe->inline_data, length);
@@ -62,32 +60,32 @@ static void take_inline(struct rxe_send *wqe, const struct rxe_send_wqe *slot,
 	wqe->length = length;
 }
 
-static enum ib_wc_status read_buffers(const struct rxe_requester *req,
-				      const struct rxe_send_wqe *slot,
-				      u32 send_flags, struct rxe_send *wqe)
+static enum ib_wc_status rxe_wqe_read_buffers(const struct rxe_requester *req,
+					      const struct rxe_send_wqe *slot, u32 send_flags,
+					      struct rxe_send *wqe)
 {
 	u32 num_sge = READ_ONCE(slot->dma.num_sge);
 	u32 length = READ_ONCE(slot->dma.length);
 	u64 total;
 
-	if (unlikely(!num_sge && !length) && !rxe_op_fetches(wqe->op) &&
+	if (unlikely(!num_sge && !length) && !rxe_op_is_rd_atomic(wqe->op) &&
 	    rxe_ring_lost_mark(&req->ring, slot))
 		return IB_WC_LOC_LEN_ERR;
 
 	/* The ibv_wr_*() calls mark inline data only by leaving no elements. */
 	if ((send_flags & IB_SEND_INLINE) || (!num_sge && length)) {
-		if (rxe_op_fetches(wqe->op))
+		if (rxe_op_is_rd_atomic(wqe->op))
 			return IB_WC_LOC_QP_OP_ERR;
 		if (length > req->max_inline)
 			return IB_WC_LOC_LEN_ERR;
-		take_inline(wqe, slot, length);
+		rxe_wqe_take_inline(wqe, slot, length);
 		return IB_WC_SUCCESS;
 	}
 
 	/* Some providers miscount dma.length, so the elements are added up. */
 	if (num_sge > req->max_sge)
 		return IB_WC_LOC_QP_OP_ERR;
-	total = copy_sges(wqe->sge, slot->dma.sge, num_sge);
+	total = rxe_wqe_copy_sges(wqe->sge, slot->dma.sge, num_sge);
 	if (total > RXE_MAX_MESSAGE)
 		return IB_WC_LOC_LEN_ERR;
 	wqe->num_sge = num_sge;
@@ -95,8 +93,7 @@ static enum ib_wc_status read_buffers(const struct rxe_requester *req,
 	return IB_WC_SUCCESS;
 }
 
-static enum ib_wc_status read_key_request(const struct rxe_conn *conn,
-					  const struct rxe_send_wr *wr,
+static enum ib_wc_status rxe_wqe_read_key(const struct rxe_conn *conn, const struct rxe_send_wr *wr,
 					  u32 opcode, struct rxe_send *wqe)
 {
 	if (opcode == IB_WR_REG_MR && conn->user)
@@ -105,8 +102,7 @@ static enum ib_wc_status read_key_request(const struct rxe_conn *conn,
 	/* The kernel's REG_MR borrows the operands of a bind. */
 	wqe->key = (struct rxe_key_request){
 		.opcode = opcode,
-		.key = opcode == IB_WR_LOCAL_INV ? wqe->extra :
-						   READ_ONCE(wr->wr.mw.rkey),
+		.key = opcode == IB_WR_LOCAL_INV ? wqe->extra : READ_ONCE(wr->wr.mw.rkey),
 		.window_key = READ_ONCE(wr->wr.mw.mw_rkey),
 		.region_key = READ_ONCE(wr->wr.mw.mr_lkey),
 		.access = READ_ONCE(wr->wr.mw.access),
@@ -116,8 +112,7 @@ static enum ib_wc_status read_key_request(const struct rxe_conn *conn,
 	return IB_WC_SUCCESS;
 }
 
-static enum ib_wc_status read_flush(const struct rxe_send_wqe *slot,
-				    struct rxe_send *wqe)
+static enum ib_wc_status rxe_wqe_read_flush(const struct rxe_send_wqe *slot, struct rxe_send *wqe)
 {
 	const struct flush_operands *flush = (const void *)&slot->wr.wr;
 	u8 level = READ_ONCE(flush->level);
@@ -132,8 +127,7 @@ static enum ib_wc_status read_flush(const struct rxe_send_wqe *slot,
 	return IB_WC_SUCCESS;
 }
 
-static enum ib_wc_status read_atomic(const struct rxe_send_wr *wr,
-				     struct rxe_send *wqe)
+static enum ib_wc_status rxe_wqe_read_atomic(const struct rxe_send_wr *wr, struct rxe_send *wqe)
 {
 	if (wqe->length < sizeof(u64))
 		return IB_WC_LOC_LEN_ERR;
@@ -151,8 +145,8 @@ static enum ib_wc_status read_atomic(const struct rxe_send_wr *wr,
 	return IB_WC_SUCCESS;
 }
 
-static void read_datagram(const struct rxe_conn *conn,
-			  const struct rxe_send_wr *wr, struct rxe_send *wqe)
+static void rxe_wqe_read_datagram(const struct rxe_conn *conn, const struct rxe_send_wr *wr,
+				  struct rxe_send *wqe)
 {
 	wqe->dest_qpn = READ_ONCE(wr->wr.ud.remote_qpn) & RXE_MULTICAST_QPN;
 	wqe->ah = READ_ONCE(wr->wr.ud.ah_num);
@@ -161,31 +155,31 @@ static void read_datagram(const struct rxe_conn *conn,
 		wqe->qkey = conn->qkey;
 }
 
-static enum ib_wc_status read_message(const struct rxe_conn *conn,
-				      const struct rxe_send_wqe *slot,
-				      u32 send_flags, struct rxe_send *wqe)
+static enum ib_wc_status rxe_wqe_read_message(const struct rxe_conn *conn,
+					      const struct rxe_send_wqe *slot, u32 send_flags,
+					      struct rxe_send *wqe)
 {
 	const struct rxe_send_wr *wr = &slot->wr;
 	enum ib_wc_status status;
 
 	wqe->packets = 1;
 	if (wqe->op == RXE_OP_FLUSH)
-		return read_flush(slot, wqe);
+		return rxe_wqe_read_flush(slot, wqe);
 
 	if (wqe->op == RXE_OP_ATOMIC_WRITE) {
-		take_inline(wqe, slot, sizeof(u64));
+		rxe_wqe_take_inline(wqe, slot, sizeof(u64));
 	} else {
-		status = read_buffers(&conn->req, slot, send_flags, wqe);
+		status = rxe_wqe_read_buffers(&conn->req, slot, send_flags, wqe);
 		if (status != IB_WC_SUCCESS)
 			return status;
 	}
 
 	if (conn->service == RXE_UD) {
-		read_datagram(conn, wr, wqe);
+		rxe_wqe_read_datagram(conn, wr, wqe);
 		return IB_WC_SUCCESS;
 	}
 	if (rxe_op_is_atomic(wqe->op))
-		return read_atomic(wr, wqe);
+		return rxe_wqe_read_atomic(wr, wqe);
 
 	wqe->packets = rxe_packets(wqe->length, conn->mtu_shift);
 	wqe->remote.addr = READ_ONCE(wr->wr.rdma.remote_addr);
@@ -194,10 +188,14 @@ static enum ib_wc_status read_message(const struct rxe_conn *conn,
 	return IB_WC_SUCCESS;
 }
 
-/*
- * Copy and check entry @index of the send queue. An entry is read again when
- * it must be resent or completed; a program that rewrote it meanwhile gets
- * whatever the new, equally checked, contents mean.
+/**
+ * rxe_send_read() - copy and check an entry of the send queue
+ * @conn: the QP
+ * @index: the entry's place in the ring
+ * @wqe: filled in with the copy
+ *
+ * An entry is read again when it must be resent or completed. A program that has rewritten it
+ * meanwhile gets whatever the new contents mean, and they are checked just the same.
  */
 void rxe_send_read(const struct rxe_conn *conn, u32 index, struct rxe_send *wqe)
 {
@@ -226,13 +224,19 @@ void rxe_send_read(const struct rxe_conn *conn, u32 index, struct rxe_send *wqe)
 	wqe->extra = READ_ONCE(slot->wr.ex.invalidate_rkey);
 
 	if (kind->op == RXE_OP_NONE)
-		wqe->status = read_key_request(conn, &slot->wr, opcode, wqe);
+		wqe->status = rxe_wqe_read_key(conn, &slot->wr, opcode, wqe);
 	else
-		wqe->status = read_message(conn, slot, send_flags, wqe);
+		wqe->status = rxe_wqe_read_message(conn, slot, send_flags, wqe);
 }
 
-/* A hint, so nothing is checked: an unsignaled SEND or WRITE of one packet. */
-bool rxe_send_is_unhurried(const struct rxe_conn *conn, u32 index)
+/**
+ * rxe_send_is_deferrable() - guess, without checking the entry, whether anybody waits for it
+ * @conn: the QP
+ * @index: the entry's place in the ring
+ *
+ * Return: true if it seems to be an unsignaled SEND or WRITE of one packet.
+ */
+bool rxe_send_is_deferrable(const struct rxe_conn *conn, u32 index)
 {
 	const struct rxe_send_wqe *slot = rxe_ring_slot(&conn->req.ring, index);
 
@@ -242,9 +246,14 @@ bool rxe_send_is_unhurried(const struct rxe_conn *conn, u32 index)
 	       READ_ONCE(slot->dma.length) <= rxe_conn_mtu(conn);
 }
 
-/*
- * Move the oldest entry of a receive queue into @wqe. Returns -ENOENT if there is
- * none, and -EMSGSIZE if it stays because it has no room for @length bytes.
+/**
+ * rxe_recv_take() - take the oldest entry out of a receive queue
+ * @ring: the queue
+ * @max_sge: the elements that an entry may have
+ * @length: the bytes that the entry must hold
+ * @wqe: filled in with the copy
+ *
+ * Return: 0, -ENOENT if there is no entry, or -EMSGSIZE if it is too short and stays in the ring.
  */
 int rxe_recv_take(struct rxe_ring *ring, u32 max_sge, u32 length, struct rxe_recv *wqe)
 {
@@ -260,7 +269,7 @@ int rxe_recv_take(struct rxe_ring *ring, u32 max_sge, u32 length, struct rxe_rec
 	num_sge = READ_ONCE(slot->dma.num_sge);
 	wqe->malformed = num_sge > max_sge;
 	if (!wqe->malformed)
-		total = copy_sges(wqe->sge, slot->dma.sge, num_sge);
+		total = rxe_wqe_copy_sges(wqe->sge, slot->dma.sge, num_sge);
 	wqe->length = min_t(u64, total, RXE_MAX_MESSAGE);
 	if (rxe_recv_is_short(wqe, length))
 		return -EMSGSIZE;

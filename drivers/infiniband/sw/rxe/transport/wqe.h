@@ -4,32 +4,47 @@
 #define RXE_WQE_H
 
 #include "burst.h"
+#include "memory.h"
 #include "ring.h"
 
-/* A change to a key, asked for through a send queue. */
-struct rxe_key_request {
-	u32 opcode;	/* IB_WR_LOCAL_INV, IB_WR_BIND_MW or IB_WR_REG_MR */
-	u32 key;	/* the key to invalidate, or the new key */
-	u32 window_key;
-	u32 region_key;
-	u32 access;
-	u64 addr;
-	u64 length;
-};
-
+/**
+ * struct rxe_send - a send queue entry
+ * @wr_id: the consumer's name for it
+ * @status: an &enum ib_wc_status. If it is an error, only @wr_id and @wc_opcode mean anything.
+ * @wc_opcode: the opcode of its completion
+ * @op: an &enum rxe_op, which is %RXE_OP_NONE for a key request
+ * @end_flags: the flags of the burst that ends the message
+ * @signaled: it has a completion even if it succeeds
+ * @fenced: it waits for all earlier RDMA READs and atomics
+ * @is_inline: its data is in @inline_data
+ * @length: the length of the message
+ * @packets: the number of PSNs that it takes
+ * @num_sge: the number of elements in @sge, or 0 if it is inline
+ * @extra: the immediate data, the R_Key to invalidate or the FETH
+ * @remote: the peer's memory, with the R_Key in its lkey
+ * @operand: the operand of an atomic
+ * @compare: what a compare-and-swap compares with
+ * @dest_qpn: the QP that a datagram is for
+ * @qkey: a datagram's Q_Key
+ * @ah: a datagram's address handle
+ * @key: a key request
+ * @sge: the local memory
+ * @inline_sge: the one element of an inline message, which points at @inline_data
+ * @inline_data: the copy of an inline message
+ */
 struct rxe_send {
 	u64 wr_id;
-	u8 status;	/* enum ib_wc_status; if bad, the rest means nothing */
+	u8 status;
 	u8 wc_opcode;
-	u8 op;		/* enum rxe_op; RXE_OP_NONE for a key request */
-	u8 end_flags;	/* for the burst that ends the message */
+	u8 op;
+	u8 end_flags;
 	bool signaled;
 	bool fenced;
-	bool is_inline;	/* sge[0] points at inline_data */
+	bool is_inline;
 	u32 length;
-	u32 packets;	/* the PSNs that it takes */
+	u32 packets;
 	u32 num_sge;
-	u32 extra;	/* as the union in struct rxe_burst */
+	u32 extra;
 	union {
 		struct {
 			struct rxe_sge remote;
@@ -52,6 +67,13 @@ struct rxe_send {
 	};
 };
 
+/**
+ * struct rxe_recv - a receive queue entry
+ * @wr_id: the consumer's name for it
+ * @malformed: it has too many elements, and fails when a message needs it
+ * @length: the bytes that it holds
+ * @sge: its memory
+ */
 struct rxe_recv {
 	u64 wr_id;
 	bool malformed;
@@ -64,10 +86,8 @@ static inline bool rxe_recv_is_short(const struct rxe_recv *wqe, u32 length)
 	return wqe->length < length && !wqe->malformed;
 }
 
-struct rxe_conn;
-
 void rxe_send_read(const struct rxe_conn *conn, u32 index, struct rxe_send *wqe);
-bool rxe_send_is_unhurried(const struct rxe_conn *conn, u32 index);
+bool rxe_send_is_deferrable(const struct rxe_conn *conn, u32 index);
 int rxe_recv_take(struct rxe_ring *ring, u32 max_sge, u32 length, struct rxe_recv *wqe);
 
 #endif

@@ -2,21 +2,13 @@
 /* Address handles, and the paths that they and connected QPs stand for. */
 #include <net/route.h>
 #include <rdma/ib_cache.h>
-#include "ah.h"
+#include "verbs.h"
 
 #define SL_PRIORITY	7
 
-/* An IPv4 group's GID is v4-mapped, or that behind ff0e. */
-void rxe_group_address(const union ib_gid *gid, struct in6_addr *addr)
-{
-	memcpy(addr, gid->raw, sizeof(*addr));
-	if (ipv6_addr_is_multicast(addr) && !addr->s6_addr32[1] &&
-	    addr->s6_addr32[2] == htonl(0xffff) && ipv4_is_multicast(addr->s6_addr32[3]))
-		addr->s6_addr32[0] = 0;
-}
-
-int rxe_path_resolve(struct rxe_dev *dev, const struct rdma_ah_attr *attr,
-		     struct rxe_path *path)
+/* Check @attr, and give its path and the link that it takes. */
+int rxe_ah_resolve(struct rxe_engine *engine, const struct rdma_ah_attr *attr,
+		   struct rxe_path *path, const struct rxe_link **link)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	struct net_device *ndev;
@@ -34,7 +26,7 @@ int rxe_path_resolve(struct rxe_dev *dev, const struct rdma_ah_attr *attr,
 			    rt_tos2priority(grh->traffic_class),
 	};
 	memcpy(&path->source, grh->sgid_attr->gid.raw, sizeof(path->source));
-	rxe_group_address(&grh->dgid, &path->dest);
+	rxe_gid_to_addr(grh->dgid.raw, &path->dest);
 	path->ipv4 = ipv6_addr_v4mapped(&path->dest);
 	path->multicast = path->ipv4 ? ipv4_is_multicast(path->dest.s6_addr32[3]) :
 				       ipv6_addr_is_multicast(&path->dest);
@@ -47,80 +39,71 @@ int rxe_path_resolve(struct rxe_dev *dev, const struct rdma_ah_attr *attr,
 	if (!IS_ERR(ndev)) {
 		path->net = dev_net(ndev);
 		path->ifindex = READ_ONCE(ndev->ifindex);
-		rxe_local_classify(&dev->port, path);
+		*link = rxe_link_choose(engine, path);
 	}
 	rcu_read_unlock();
 	return PTR_ERR_OR_ZERO(ndev);
 }
 
-static int destroy_ah(struct ib_ah *ibah, u32 how)
+static int rxe_ah_destroy(struct ib_ah *ibah, u32 how)
 {
-	struct rxe_dev *dev = to_rxe_dev(ibah->device);
-	struct rxe_destination *destination;
+	struct xarray *table = &to_rxe_engine(ibah->device)->destinations;
+	struct rxe_destination *to;
 	unsigned long flags;
 
-	xa_lock_irqsave(&dev->ahs, flags);
-	destination = __xa_erase(&dev->ahs, to_rxe_ah(ibah)->number);
-	xa_unlock_irqrestore(&dev->ahs, flags);
-	kfree_rcu(destination, rcu);
+	xa_lock_irqsave(table, flags);
+	to = __xa_erase(table, to_rxe_ah(ibah)->number);
+	xa_unlock_irqrestore(table, flags);
+	kfree_rcu(to, rcu);
 	return 0;
 }
 
-/* Number 0 would make the provider put an address in the entry instead. */
-static int assign_number(struct rxe_dev *dev, struct rxe_ah *ah,
-			 struct rxe_destination *destination, gfp_t gfp)
+static int rxe_ah_create(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
-	unsigned long flags;
-	int err;
-
-	xa_lock_irqsave(&dev->ahs, flags);
-	err = __xa_alloc_cyclic(&dev->ahs, &ah->number, destination,
-				XA_LIMIT(1, RXE_MAX_OBJECTS), &dev->next_ah, gfp);
-	xa_unlock_irqrestore(&dev->ahs, flags);
-	return err < 0 ? -ENOMEM : 0;
-}
-
-static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
-		     struct ib_udata *udata)
-{
-	gfp_t gfp = init->flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL_ACCOUNT :
-							     GFP_ATOMIC;
-	struct rxe_destination *destination = kmalloc(sizeof(*destination), gfp);
+	gfp_t gfp = init->flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL_ACCOUNT : GFP_ATOMIC;
+	struct rxe_destination *to = kmalloc(sizeof(*to), gfp);
 	struct rxe_dev *dev = to_rxe_dev(ibah->device);
 	struct rxe_create_ah_resp response = {};
 	struct rxe_ah *ah = to_rxe_ah(ibah);
+	unsigned long flags;
 	int err;
 
-	if (!destination)
+	if (!to)
 		return -ENOMEM;
-	destination->pd = ibah->pd;
-	err = rxe_path_resolve(dev, init->ah_attr, &destination->path);
-	if (!err)
-		err = assign_number(dev, ah, destination, gfp);
+	to->pd = ibah->pd;
+	err = rxe_ah_resolve(&dev->engine, init->ah_attr, &to->path, &to->link);
+	if (!err) {
+		xa_lock_irqsave(&dev->engine.destinations, flags);
+		/* Number 0 would make the provider put an address in the entry instead. */
+		if (__xa_alloc_cyclic(&dev->engine.destinations, &ah->number, to,
+				      XA_LIMIT(1, RXE_MAX_OBJECTS), &dev->next_ah, gfp) < 0)
+			err = -ENOMEM;
+		xa_unlock_irqrestore(&dev->engine.destinations, flags);
+	}
 	if (err) {
-		kfree(destination);
+		kfree(to);
 		return err;
 	}
 
 	ah->attr = *init->ah_attr;
 	ah->attr.grh.sgid_attr = NULL;
 	response.ah_num = ah->number;
-	err = udata ? rxe_respond(udata, &response, sizeof(response)) : 0;
+	err = rxe_respond(udata, &response, sizeof(response));
 	if (err)
-		destroy_ah(ibah, 0);
+		rxe_ah_destroy(ibah, 0);
 	return err;
 }
 
-static int query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
+static int rxe_ah_query(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 {
 	*attr = to_rxe_ah(ibah)->attr;
 	return 0;
 }
 
 const struct ib_device_ops rxe_ah_ops = {
-	.create_ah = create_ah,
-	.create_user_ah = create_ah,
-	.destroy_ah = destroy_ah,
-	.query_ah = query_ah,
+	.create_ah = rxe_ah_create,
+	.create_user_ah = rxe_ah_create,
+	.destroy_ah = rxe_ah_destroy,
+	.query_ah = rxe_ah_query,
 	INIT_RDMA_OBJ_SIZE(ib_ah, rxe_ah, ibah),
 };

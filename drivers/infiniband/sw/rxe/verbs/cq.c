@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Completion queues. */
-#include "cq.h"
+#include "verbs.h"
 
-/* Where user space's completion flags differ from the kernel's. */
+/* This flag has another value in user space than in the kernel. */
 #define USER_WC_WITH_INV	BIT(3)
 /* Hardware reports a datagram's IP version here, and UCX depends on it. */
 #define USER_SL_IPV4		2
 
-static void write_user(struct ib_uverbs_wc *slot, const struct ib_qp *ibqp,
-		       const struct rxe_completion *done)
+static void rxe_cq_write_user(struct ib_uverbs_wc *slot, const struct ib_qp *ibqp,
+			      const struct rxe_completion *done)
 {
 	const struct rxe_envelope *envelope = done->envelope;
 
@@ -28,8 +28,8 @@ static void write_user(struct ib_uverbs_wc *slot, const struct ib_qp *ibqp,
 	};
 }
 
-static void write_kernel(struct ib_wc *slot, struct ib_qp *ibqp,
-			 const struct rxe_completion *done)
+static void rxe_cq_write_kernel(struct ib_wc *slot, struct ib_qp *ibqp,
+				const struct rxe_completion *done)
 {
 	const struct rxe_envelope *envelope = done->envelope;
 
@@ -56,21 +56,22 @@ static void write_kernel(struct ib_wc *slot, struct ib_qp *ibqp,
 }
 
 /*
- * The entries that wait. Before rdma-core 55, ibv_end_poll() on an emptied CQ
+ * Count the entries that wait. Before rdma-core 55, ibv_end_poll() on an emptied CQ
  * steps one past the producer. That looks like a full ring, which it cannot be:
  * a CQ holds one entry fewer than its ring could.
  */
-static u32 occupancy(struct rxe_cq *cq)
+static u32 rxe_cq_count(struct rxe_cq *cq)
 {
 	u32 count = (cq->ring.index - rxe_ring_consumer(&cq->ring)) & cq->ring.mask;
 
+	lockdep_assert_held(&cq->lock);
 	if (likely(count != cq->ring.mask))
 		return count;
 	cq->ring.index++;
 	return 0;
 }
 
-static void run_handler(struct work_struct *work)
+static void rxe_cq_notify_work(struct work_struct *work)
 {
 	struct ib_cq *ibcq = &container_of(work, struct rxe_cq, notify)->ibcq;
 
@@ -79,33 +80,33 @@ static void run_handler(struct work_struct *work)
 	local_bh_enable();
 }
 
-static void notify(struct rxe_cq *cq, const struct rxe_completion *done)
+static void rxe_cq_notify(struct rxe_cq *cq, const struct rxe_completion *done)
 {
 	int wanted = IB_CQ_NEXT_COMP;
 
 	if ((done->flags & RXE_SOLICITED) || done->status != IB_WC_SUCCESS)
 		wanted |= IB_CQ_SOLICITED;
-	/* Pairs with req_notify_cq(): it sees the entry, or we see it armed. */
+	/* Pairs with rxe_cq_arm(): it sees the entry, or we see it armed. */
 	smp_mb();
 	if (likely(!(atomic_read(&cq->armed) & wanted)) ||
 	    !atomic_xchg(&cq->armed, 0) || !cq->ibcq.comp_handler)
 		return;
 
-	/* ib_uverbs only wakes a process; a kernel consumer may post. */
+	/* ib_uverbs only wakes a process, but a kernel consumer may post to the locked QP. */
 	if (cq->user)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 	else
 		queue_work(rxe_bh_wq, &cq->notify);
 }
 
-/* With bottom halves off. Returns false if the CQ has overflowed. */
-bool rxe_cq_push(struct rxe_cq *cq, struct ib_qp *ibqp,
-		 const struct rxe_completion *done)
+/* Add a completion. Returns false if the CQ has overflowed. */
+bool rxe_cq_push(struct rxe_cq *cq, struct ib_qp *ibqp, const struct rxe_completion *done)
 {
 	void *slot;
 
+	lockdep_assert_in_softirq();
 	spin_lock(&cq->lock);
-	if (unlikely(cq->overflowed || occupancy(cq) >= cq->ibcq.cqe)) {
+	if (unlikely(cq->overflowed || rxe_cq_count(cq) >= cq->ibcq.cqe)) {
 		if (!cq->overflowed)
 			rxe_events_raise(&cq->events, IB_EVENT_CQ_ERR);
 		cq->overflowed = true;
@@ -114,13 +115,13 @@ bool rxe_cq_push(struct rxe_cq *cq, struct ib_qp *ibqp,
 	}
 	slot = rxe_ring_slot(&cq->ring, cq->ring.index);
 	if (cq->user)
-		write_user(slot, ibqp, done);
+		rxe_cq_write_user(slot, ibqp, done);
 	else
-		write_kernel(slot, ibqp, done);
+		rxe_cq_write_kernel(slot, ibqp, done);
 	rxe_ring_set_producer(&cq->ring, ++cq->ring.index);
 	spin_unlock(&cq->lock);
 
-	notify(cq, done);
+	rxe_cq_notify(cq, done);
 	return true;
 }
 
@@ -133,7 +134,7 @@ void rxe_cq_forget(struct rxe_cq *cq, const struct ib_qp *ibqp)
 		return;
 	spin_lock_bh(&cq->lock);
 	spin_lock_irq(&cq->poll_lock);
-	left = occupancy(cq);
+	left = rxe_cq_count(cq);
 	from = cq->ring.index;
 	to = from;
 	while (left--) {
@@ -147,7 +148,7 @@ void rxe_cq_forget(struct rxe_cq *cq, const struct ib_qp *ibqp)
 	spin_unlock_bh(&cq->lock);
 }
 
-static int poll_cq(struct ib_cq *ibcq, int wanted, struct ib_wc *wc)
+static int rxe_cq_poll(struct ib_cq *ibcq, int wanted, struct ib_wc *wc)
 {
 	struct rxe_cq *cq = to_rxe_cq(ibcq);
 	u32 consumer, producer;
@@ -164,13 +165,13 @@ static int poll_cq(struct ib_cq *ibcq, int wanted, struct ib_wc *wc)
 	return count;
 }
 
-static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags how)
+static int rxe_cq_arm(struct ib_cq *ibcq, enum ib_cq_notify_flags how)
 {
 	struct rxe_cq *cq = to_rxe_cq(ibcq);
 	unsigned long flags;
 	bool missed;
 
-	/* Fully ordered; pairs with the barrier in notify(). */
+	/* This is fully ordered, and pairs with the barrier in rxe_cq_notify(). */
 	atomic_fetch_or(how & IB_CQ_SOLICITED_MASK, &cq->armed);
 	if (!(how & IB_CQ_REPORT_MISSED_EVENTS))
 		return 0;
@@ -181,8 +182,8 @@ static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags how)
 	return missed;
 }
 
-static struct rxe_queue *create_ring(struct rxe_ring *ring, int entries,
-				     struct ib_udata *udata)
+static struct rxe_queue *rxe_cq_create_queue(struct rxe_ring *ring, int entries,
+					     struct ib_udata *udata)
 {
 	struct rxe_create_cq_resp response;
 	struct rxe_queue *queue;
@@ -193,10 +194,9 @@ static struct rxe_queue *create_ring(struct rxe_ring *ring, int entries,
 	queue = rxe_queue_create(ring, entries + 1,
 				 udata ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc),
 				 udata, &response.mi);
-	if (IS_ERR(queue) || !udata)
+	if (IS_ERR(queue))
 		return queue;
-
-	/* The response to a resize is the same. */
+	/* A resize has the same response as a creation. */
 	err = rxe_respond(udata, &response, sizeof(response));
 	if (err) {
 		rxe_queue_destroy(queue);
@@ -205,62 +205,59 @@ static struct rxe_queue *create_ring(struct rxe_ring *ring, int entries,
 	return queue;
 }
 
-static int capacity(const struct rxe_ring *ring)
+static int rxe_cq_capacity(const struct rxe_ring *ring)
 {
 	return min_t(u32, ring->mask - 1, RXE_MAX_CQE);
 }
 
-static void deliver_event(struct rxe_events *events, enum ib_event_type type)
+static void rxe_cq_deliver_event(struct rxe_events *events, enum ib_event_type type)
 {
 	struct ib_cq *ibcq = &container_of(events, struct rxe_cq, events)->ibcq;
-	struct ib_event event = {
-		.device = ibcq->device, .element.cq = ibcq, .event = type,
-	};
+	struct ib_event event = { .device = ibcq->device, .element.cq = ibcq, .event = type };
 
 	if (ibcq->event_handler)
 		ibcq->event_handler(&event, ibcq->cq_context);
 }
 
-static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-		     struct rxe_cq_attrs *attrs)
+static int rxe_cq_create(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+			 struct rxe_cq_attrs *attrs)
 {
 	struct ib_udata *udata = rxe_cq_udata(attrs);
-	struct rxe_dev *dev = to_rxe_dev(ibcq->device);
 	struct rxe_cq *cq = to_rxe_cq(ibcq);
 	int err;
 
 	if (attr->flags)
 		return -EOPNOTSUPP;
-	err = rxe_quota_take(dev, RXE_QUOTA_CQ);
+	err = rxe_quota_take(ibcq->device, RXE_QUOTA_CQ);
 	if (err)
 		return err;
-	cq->queue = create_ring(&cq->ring, attr->cqe, udata);
+	cq->queue = rxe_cq_create_queue(&cq->ring, attr->cqe, udata);
 	if (IS_ERR(cq->queue)) {
-		rxe_quota_give(dev, RXE_QUOTA_CQ);
+		rxe_quota_give(ibcq->device, RXE_QUOTA_CQ);
 		return PTR_ERR(cq->queue);
 	}
 
 	cq->user = udata;
-	ibcq->cqe = capacity(&cq->ring);
+	ibcq->cqe = rxe_cq_capacity(&cq->ring);
 	spin_lock_init(&cq->lock);
 	spin_lock_init(&cq->poll_lock);
-	INIT_WORK(&cq->notify, run_handler);
-	rxe_events_init(&cq->events, deliver_event);
+	INIT_WORK(&cq->notify, rxe_cq_notify_work);
+	rxe_events_init(&cq->events, rxe_cq_deliver_event);
 	return 0;
 }
 
 /* On success, *@queue becomes the old one. */
-static int move_entries(struct rxe_cq *cq, struct rxe_move *move, struct rxe_queue **queue)
+static int rxe_cq_move(struct rxe_cq *cq, struct rxe_move *move, struct rxe_queue **queue)
 {
 	u32 count;
 	int err;
 
 	spin_lock_bh(&cq->lock);
 	spin_lock_irq(&cq->poll_lock);
-	count = occupancy(cq);
-	err = rxe_ring_move(move, &cq->ring, cq->ring.index - count, count);
+	count = rxe_cq_count(cq);
+	err = rxe_queue_move(move, &cq->ring, cq->ring.index - count, count);
 	if (!err) {
-		cq->ibcq.cqe = capacity(&cq->ring);
+		cq->ibcq.cqe = rxe_cq_capacity(&cq->ring);
 		swap(*queue, cq->queue);
 	}
 	spin_unlock_irq(&cq->poll_lock);
@@ -268,23 +265,23 @@ static int move_entries(struct rxe_cq *cq, struct rxe_move *move, struct rxe_que
 	return err;
 }
 
-static int resize_cq(struct ib_cq *ibcq, rxe_cqe_count entries, struct ib_udata *udata)
+static int rxe_cq_resize(struct ib_cq *ibcq, rxe_cqe_count entries, struct ib_udata *udata)
 {
 	struct rxe_move move = { .entries = entries };
-	struct rxe_queue *queue = create_ring(&move.ring, entries, udata);
+	struct rxe_queue *queue = rxe_cq_create_queue(&move.ring, entries, udata);
 	int err;
 
 	if (IS_ERR(queue))
 		return PTR_ERR(queue);
 	do {
 		cond_resched();
-		err = move_entries(to_rxe_cq(ibcq), &move, &queue);
+		err = rxe_cq_move(to_rxe_cq(ibcq), &move, &queue);
 	} while (err == -EAGAIN);
 	rxe_queue_destroy(queue);
 	return err;
 }
 
-static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+static int rxe_cq_destroy(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct rxe_cq *cq = to_rxe_cq(ibcq);
 
@@ -292,17 +289,17 @@ static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	/* ib_free_cq() has cancelled this, but our handler may have run since. */
 	if (ibcq->poll_ctx == IB_POLL_WORKQUEUE || ibcq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
 		cancel_work_sync(&ibcq->work);
-	rxe_events_stop(&cq->events);
+	cancel_work_sync(&cq->events.work);
 	rxe_queue_destroy(cq->queue);
-	rxe_quota_give(to_rxe_dev(ibcq->device), RXE_QUOTA_CQ);
+	rxe_quota_give(ibcq->device, RXE_QUOTA_CQ);
 	return 0;
 }
 
 const struct ib_device_ops rxe_cq_ops = {
-	.create_cq = create_cq,
-	.destroy_cq = destroy_cq,
-	.poll_cq = poll_cq,
-	.req_notify_cq = req_notify_cq,
-	.resize_user_cq = resize_cq,
+	.create_cq = rxe_cq_create,
+	.destroy_cq = rxe_cq_destroy,
+	.poll_cq = rxe_cq_poll,
+	.req_notify_cq = rxe_cq_arm,
+	.resize_user_cq = rxe_cq_resize,
 	INIT_RDMA_OBJ_SIZE(ib_cq, rxe_cq, ibcq),
 };

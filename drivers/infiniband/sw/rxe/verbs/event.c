@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "event.h"
+/* Delivers asynchronous events from a worker. Their object cancels it before it goes. */
+#include "verbs.h"
 
-static void deliver_pending(struct work_struct *work)
+static void rxe_events_work(struct work_struct *work)
 {
 	struct rxe_events *events = container_of(work, struct rxe_events, work);
 	unsigned long pending = xchg(&events->pending, 0);
 	unsigned int type;
 
-	/* It came before any failure that is pending with it. */
+	/* A connection was established before any failure that is pending with it. */
 	if (__test_and_clear_bit(IB_EVENT_COMM_EST, &pending))
 		events->deliver(events, IB_EVENT_COMM_EST);
 	for_each_set_bit(type, &pending, BITS_PER_LONG)
@@ -15,10 +16,9 @@ static void deliver_pending(struct work_struct *work)
 }
 
 void rxe_events_init(struct rxe_events *events,
-		     void (*deliver)(struct rxe_events *events,
-				     enum ib_event_type type))
+		     void (*deliver)(struct rxe_events *events, enum ib_event_type type))
 {
-	INIT_WORK(&events->work, deliver_pending);
+	INIT_WORK(&events->work, rxe_events_work);
 	events->deliver = deliver;
 }
 

@@ -3,14 +3,12 @@
  * Posting work. A process writes its own entries and only rings the doorbell;
  * a kernel consumer's requests are written here, in the same format.
  */
-#include "ah.h"
-#include "qp.h"
-#include "srq.h"
+#include "verbs.h"
 
 static_assert(sizeof(struct ib_sge) == sizeof(struct rxe_sge));
 
-/* Under the ring's post lock. NULL if it is full. */
-static void *free_slot(const struct rxe_ring *ring)
+/* The slot for the next entry, or NULL if the ring is full. */
+static void *rxe_post_free_slot(const struct rxe_ring *ring)
 {
 	u32 producer = rxe_ring_producer(ring);
 	u32 waiting = (producer - rxe_ring_consumer(ring)) & ring->mask;
@@ -20,13 +18,13 @@ static void *free_slot(const struct rxe_ring *ring)
 	return rxe_ring_slot(ring, producer);
 }
 
-static void publish_slot(const struct rxe_ring *ring)
+static void rxe_post_publish(const struct rxe_ring *ring)
 {
 	rxe_ring_set_producer(ring, rxe_ring_producer(ring) + 1);
 }
 
-static int write_operands(const struct rxe_qp *qp, const struct ib_send_wr *wr,
-			  struct rxe_send_wr *to)
+static int rxe_post_operands(const struct rxe_qp *qp, const struct ib_send_wr *wr,
+			     struct rxe_send_wr *to)
 {
 	bool datagram = qp->conn.service == RXE_UD;
 
@@ -59,8 +57,8 @@ static int write_operands(const struct rxe_qp *qp, const struct ib_send_wr *wr,
 		return 0;
 	case IB_WR_REG_MR:
 		/* The region is found again by its key, so no pointer is queued. */
-		to->wr.mw.rkey = to_rxe_mr(reg_wr(wr)->mr)->key.index << RXE_KEY_INDEX_SHIFT |
-				 (reg_wr(wr)->key & RXE_KEY_VARIANT);
+		to->wr.mw.rkey = to_rxe_region(reg_wr(wr)->mr)->key.index << RXE_KEY_INDEX_SHIFT;
+		to->wr.mw.rkey |= reg_wr(wr)->key & RXE_KEY_VARIANT;
 		to->wr.mw.access = reg_wr(wr)->access;
 		return 0;
 	default:
@@ -68,8 +66,7 @@ static int write_operands(const struct rxe_qp *qp, const struct ib_send_wr *wr,
 	}
 }
 
-static int write_inline(const struct ib_send_wr *wr, u32 max_inline,
-			struct rxe_dma_info *dma)
+static int rxe_post_inline(const struct ib_send_wr *wr, u32 max_inline, struct rxe_dma_info *dma)
 {
 	int i;
 
@@ -85,10 +82,10 @@ static int write_inline(const struct ib_send_wr *wr, u32 max_inline,
 	return 0;
 }
 
-static int write_send(struct rxe_qp *qp, const struct ib_send_wr *wr)
+static int rxe_post_one_send(struct rxe_qp *qp, const struct ib_send_wr *wr)
 {
 	const struct rxe_requester *req = &qp->conn.req;
-	struct rxe_send_wqe *slot = free_slot(&req->ring);
+	struct rxe_send_wqe *slot = rxe_post_free_slot(&req->ring);
 	int err;
 
 	if (!slot)
@@ -98,7 +95,7 @@ static int write_send(struct rxe_qp *qp, const struct ib_send_wr *wr)
 	slot->wr.opcode = wr->opcode;
 	slot->wr.send_flags = wr->send_flags;
 	slot->wr.ex.invalidate_rkey = wr->ex.invalidate_rkey;
-	err = write_operands(qp, wr, &slot->wr);
+	err = rxe_post_operands(qp, wr, &slot->wr);
 	if (err)
 		return err;
 
@@ -108,7 +105,7 @@ static int write_send(struct rxe_qp *qp, const struct ib_send_wr *wr)
 	if ((u32)wr->num_sge > req->max_sge)
 		return -EINVAL;
 	if (wr->send_flags & IB_SEND_INLINE) {
-		err = write_inline(wr, req->max_inline, &slot->dma);
+		err = rxe_post_inline(wr, req->max_inline, &slot->dma);
 		if (err)
 			return err;
 	} else if (wr->num_sge) {
@@ -116,24 +113,20 @@ static int write_send(struct rxe_qp *qp, const struct ib_send_wr *wr)
 		memcpy(slot->dma.sge, wr->sg_list, wr->num_sge * sizeof(struct ib_sge));
 	}
 publish:
-	publish_slot(&req->ring);
+	rxe_post_publish(&req->ring);
 	return 0;
 }
 
-static int ring_doorbell(struct rxe_qp *qp)
+static int rxe_post_doorbell(struct rxe_qp *qp)
 {
-	struct rxe_requester *req = &qp->conn.req;
 	bool refused = false;
 
-	/* The entries are in the ring already, and a refused one must not run. */
+	/* The entries are in the ring already, and a refused one must not run later. */
 	if (unlikely(rxe_conn_state(&qp->conn) < IB_QPS_RTS)) {
 		rxe_qp_lock(qp);
 		refused = qp->conn.state < IB_QPS_RTS;
-		if (refused) {
-			rxe_ring_discard(&req->ring);
-			req->cur_index = req->ring.index;
-			req->fresh_index = req->ring.index;
-		}
+		if (refused)
+			rxe_sq_discard(&qp->conn);
 		rxe_qp_unlock(qp);
 	}
 	if (refused)
@@ -143,50 +136,51 @@ static int ring_doorbell(struct rxe_qp *qp)
 }
 
 /* Leaves *@wr at the request that it refuses. */
-static int write_sends(struct rxe_qp *qp, const struct ib_send_wr **wr)
+static int rxe_post_sends(struct rxe_ib_qp *ib, const struct ib_send_wr **wr)
 {
+	struct rxe_qp *qp = ib->qp;
 	unsigned long flags;
 	int err = 0;
 
 	if (rxe_conn_state(&qp->conn) < IB_QPS_RTS)
 		return -EINVAL;
 
-	spin_lock_irqsave(&qp->send_post_lock, flags);
+	spin_lock_irqsave(&ib->send_post_lock, flags);
 	for (; *wr; *wr = (*wr)->next) {
-		err = write_send(qp, *wr);
+		err = rxe_post_one_send(qp, *wr);
 		if (err)
 			break;
 	}
-	spin_unlock_irqrestore(&qp->send_post_lock, flags);
+	spin_unlock_irqrestore(&ib->send_post_lock, flags);
 	rxe_task_kick(&qp->requester);
 	return err;
 }
 
-static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-		     const struct ib_send_wr **bad_wr)
+static int rxe_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			 const struct ib_send_wr **bad_wr)
 {
-	struct rxe_qp *qp = to_rxe_qp(ibqp);
+	struct rxe_qp *qp = to_rxe_ib_qp(ibqp)->qp;
 	int err;
 
 	if (qp->conn.user)
-		err = wr ? -EOPNOTSUPP : ring_doorbell(qp);
+		err = wr ? -EOPNOTSUPP : rxe_post_doorbell(qp);
 	else
-		err = write_sends(qp, &wr);
+		err = rxe_post_sends(to_rxe_ib_qp(ibqp), &wr);
 	/* RDS insists that success leaves this alone. */
 	if (err)
 		*bad_wr = wr;
 	return err;
 }
 
-static int write_receives(const struct rxe_ring *ring, u32 max_sge, spinlock_t *lock,
-			  const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr)
+static int rxe_post_receives(const struct rxe_ring *ring, u32 max_sge, spinlock_t *lock,
+			     const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr)
 {
 	unsigned long flags;
 	int err = 0;
 
 	spin_lock_irqsave(lock, flags);
 	for (; wr; wr = wr->next) {
-		struct rxe_recv_wqe *slot = free_slot(ring);
+		struct rxe_recv_wqe *slot = rxe_post_free_slot(ring);
 
 		if (!slot || (u32)wr->num_sge > max_sge) {
 			err = slot ? -EINVAL : -ENOMEM;
@@ -198,16 +192,16 @@ static int write_receives(const struct rxe_ring *ring, u32 max_sge, spinlock_t *
 		if (wr->num_sge)
 			memcpy(slot->dma.sge, wr->sg_list,
 			       wr->num_sge * sizeof(struct ib_sge));
-		publish_slot(ring);
+		rxe_post_publish(ring);
 	}
 	spin_unlock_irqrestore(lock, flags);
 	return err;
 }
 
-static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
-		     const struct ib_recv_wr **bad_wr)
+static int rxe_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+			 const struct ib_recv_wr **bad_wr)
 {
-	struct rxe_qp *qp = to_rxe_qp(ibqp);
+	struct rxe_qp *qp = to_rxe_ib_qp(ibqp)->qp;
 	struct rxe_conn *conn = &qp->conn;
 	int err;
 
@@ -215,25 +209,25 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		*bad_wr = wr;
 		return -EINVAL;
 	}
-	err = write_receives(&conn->resp.ring, conn->resp.max_sge, &qp->recv_post_lock,
-			     wr, bad_wr);
-	/* We see the error state, or the flush that follows it sees the entry. */
+	err = rxe_post_receives(&conn->resp.ring, conn->resp.max_sge,
+				&to_rxe_ib_qp(ibqp)->recv_post_lock, wr, bad_wr);
+	/* Either we see the error state, or the flush that follows it sees the entry. */
 	smp_mb();
 	if (unlikely(rxe_conn_state(conn) == IB_QPS_ERR))
 		rxe_task_kick(&qp->responder);
 	return err;
 }
 
-static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
-			 const struct ib_recv_wr **bad_wr)
+static int rxe_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+			     const struct ib_recv_wr **bad_wr)
 {
 	struct rxe_srq *srq = to_rxe_srq(ibsrq);
 
-	return write_receives(&srq->ring, srq->max_sge, &srq->post_lock, wr, bad_wr);
+	return rxe_post_receives(&srq->ring, srq->max_sge, &srq->post_lock, wr, bad_wr);
 }
 
 const struct ib_device_ops rxe_post_ops = {
-	.post_recv = post_recv,
-	.post_send = post_send,
-	.post_srq_recv = post_srq_recv,
+	.post_recv = rxe_post_recv,
+	.post_send = rxe_post_send,
+	.post_srq_recv = rxe_post_srq_recv,
 };

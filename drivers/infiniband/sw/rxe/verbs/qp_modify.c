@@ -1,46 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Changing a QP's attributes and state. All is checked before anything changes. */
+/* Changing a QP's attributes and state. Everything is checked before anything changes. */
 #include <rdma/ib_cache.h>
-#include "ah.h"
-#include "qp.h"
+#include "verbs.h"
 
 #define MAX_TIMER_CODE	31
 #define MAX_RETRIES	7
-/* Enough history for a peer that splits one READ into several. */
+/* A responder keeps at least this many, for a peer that splits one READ into several. */
 #define MIN_REPLIES	16
 
 #define QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | RXE_ACCESS_REMOTE | IB_ACCESS_MW_BIND)
 
-/* What a change needs that can fail to be had. */
-struct prepared {
+/* All that a change needs and could fail to get. */
+struct rxe_qp_change {
 	struct rxe_path path;
+	const struct rxe_link *link;
 	struct rxe_reply *replies;
 	u32 max_replies;
-	struct socket *sockets[2];	/* for the requester and the responder */
+	struct rxe_qp_resources resources;
 };
 
-static void release_unused(struct prepared *new)
-{
-	unsigned int i;
-
-	kfree(new->replies);
-	for (i = 0; i < ARRAY_SIZE(new->sockets); i++)
-		if (new->sockets[i])
-			sock_release(new->sockets[i]);
-}
-
-/* How many of the QP's sides this change lets send on the wire. */
-static unsigned int wire_sides(const struct rxe_qp *qp, const struct ib_qp_attr *attr,
-			       int mask, const struct rxe_path *path)
-{
-	if (qp->conn.service == RXE_UD)
-		return (mask & IB_QP_STATE) && attr->qp_state == IB_QPS_RTR;
-	if (!(mask & IB_QP_AV) || path->local)
-		return 0;
-	return qp->conn.service == RXE_RC ? 2 : 1;
-}
-
-static int check_values(const struct ib_qp_attr *attr, int mask)
+static int rxe_qp_modify_check_values(const struct ib_qp_attr *attr, int mask)
 {
 	if ((mask & ~IB_QP_ATTR_STANDARD_BITS) || (mask & IB_QP_ALT_PATH) ||
 	    ((mask & IB_QP_PATH_MIG_STATE) && attr->path_mig_state != IB_MIG_MIGRATED))
@@ -56,44 +35,38 @@ static int check_values(const struct ib_qp_attr *attr, int mask)
 	    ((mask & IB_QP_RETRY_CNT) && attr->retry_cnt > MAX_RETRIES) ||
 	    ((mask & IB_QP_RNR_RETRY) && attr->rnr_retry > MAX_RETRIES) ||
 	    ((mask & IB_QP_DEST_QPN) && attr->dest_qp_num > RXE_MULTICAST_QPN) ||
-	    ((mask & IB_QP_MAX_QP_RD_ATOMIC) && attr->max_rd_atomic > RXE_MAX_FETCHES) ||
+	    ((mask & IB_QP_MAX_QP_RD_ATOMIC) && attr->max_rd_atomic > RXE_MAX_RD_ATOMIC) ||
 	    ((mask & IB_QP_MAX_DEST_RD_ATOMIC) &&
-	     attr->max_dest_rd_atomic > RXE_MAX_FETCHES))
+	     attr->max_dest_rd_atomic > RXE_MAX_RD_ATOMIC))
 		return -EINVAL;
 	return 0;
 }
 
-static int prepare(struct rxe_qp *qp, const struct ib_qp_attr *attr, int mask,
-		   struct prepared *new)
+static int rxe_qp_modify_prepare(struct rxe_qp *qp, const struct ib_qp_attr *attr, int mask,
+				 struct rxe_qp_change *new)
 {
-	unsigned int i;
-	int err;
+	int next = mask & IB_QP_STATE ? attr->qp_state : -1;
 
 	if (mask & IB_QP_AV) {
-		err = rxe_path_resolve(qp->dev, &attr->ah_attr, &new->path);
-		if (err)
-			return err;
-		if (new->path.multicast)
-			return -EINVAL;
+		int err = rxe_ah_resolve(qp->engine, &attr->ah_attr, &new->path, &new->link);
+
+		if (err || new->path.multicast)
+			return err ?: -EINVAL;
+	} else if (qp->conn.service == RXE_UD && next == IB_QPS_RTR) {
+		new->link = qp->conn.link;
 	}
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC) {
 		new->max_replies = roundup_pow_of_two(max_t(u32, attr->max_dest_rd_atomic,
 							    MIN_REPLIES));
-		new->replies = kcalloc(new->max_replies, sizeof(*new->replies),
-				       GFP_KERNEL_ACCOUNT);
+		new->replies = kcalloc(new->max_replies, sizeof(*new->replies), GFP_KERNEL_ACCOUNT);
 		if (!new->replies)
 			return -ENOMEM;
 	}
-	for (i = 0; i < wire_sides(qp, attr, mask, &new->path); i++) {
-		err = rxe_throttle_create_socket(&new->sockets[i]);
-		if (err)
-			return err;
-	}
-	return 0;
+	return rxe_qp_resources_alloc(&new->resources, qp, new->link, next == IB_QPS_INIT);
 }
 
-static int check_transition(const struct rxe_qp *qp, const struct ib_qp_attr *attr,
-			    int mask, enum ib_qp_state next)
+static int rxe_qp_modify_check_transition(const struct rxe_qp *qp, const struct ib_qp_attr *attr,
+					  int mask, enum ib_qp_state next)
 {
 	enum ib_qp_state state = qp->conn.state;
 
@@ -113,13 +86,14 @@ static int check_transition(const struct rxe_qp *qp, const struct ib_qp_attr *at
  * holds nothing for a path without a GRH, and ib_uverbs discards @attr: we hide
  * the GRH, and move the hold under our own lock. Returns the hold to drop.
  */
-static const struct ib_gid_attr *take_source(struct rxe_ibqp *handle, struct ib_qp_attr *attr)
+static const struct ib_gid_attr *rxe_qp_modify_hold_gid(struct rxe_ib_qp *ib,
+							struct ib_qp_attr *attr)
 {
 	const struct ib_gid_attr *source = rdma_ah_read_grh(&attr->ah_attr)->sgid_attr;
 
 	rdma_hold_gid_attr(source);
 	attr->ah_attr.ah_flags &= ~IB_AH_GRH;
-	swap(handle->source, source);
+	swap(ib->source, source);
 	return source;
 }
 
@@ -128,8 +102,7 @@ static const struct ib_gid_attr *take_source(struct rxe_ibqp *handle, struct ib_
 		kept->field = attr->field;	\
 } while (0)
 
-static void keep_attributes(struct ib_qp_attr *kept, const struct ib_qp_attr *attr,
-			    int mask)
+static void rxe_qp_modify_keep(struct ib_qp_attr *kept, const struct ib_qp_attr *attr, int mask)
 {
 	KEEP(IB_QP_ACCESS_FLAGS, qp_access_flags);
 	KEEP(IB_QP_PORT, port_num);
@@ -147,40 +120,20 @@ static void keep_attributes(struct ib_qp_attr *kept, const struct ib_qp_attr *at
 	kept->ah_attr.grh.sgid_attr = NULL;
 }
 
-/* The history of a live QP can grow, and keeps what it holds. */
-static void take_replies(struct rxe_conn *conn, struct prepared *new)
-{
-	struct rxe_responder *resp = &conn->resp;
-	u32 age;
-
-	if (conn->state >= IB_QPS_RTR) {
-		if (new->max_replies <= resp->max_replies)
-			return;
-		for (age = 1; age <= resp->max_replies; age++) {
-			u32 number = resp->replies_made - age;
-
-			new->replies[number & (new->max_replies - 1)] =
-				resp->replies[number & (resp->max_replies - 1)];
-		}
-	}
-	swap(resp->replies, new->replies);
-	resp->max_replies = new->max_replies;
-}
-
-static void apply(struct rxe_qp *qp, const struct ib_qp_attr *kept,
-		  const struct ib_qp_attr *attr, int mask, struct prepared *new)
+static void rxe_qp_modify_apply(struct rxe_qp *qp, const struct ib_qp_attr *kept,
+				const struct ib_qp_attr *attr, int mask, struct rxe_qp_change *new)
 {
 	struct rxe_conn *conn = &qp->conn;
 
 	conn->access = kept->qp_access_flags & QP_ACCESS;
 	conn->qkey = kept->qkey;
 	conn->timeout = kept->timeout;
-	conn->retry_count = kept->retry_cnt;
+	conn->retry_cnt = kept->retry_cnt;
 	conn->rnr_retry = kept->rnr_retry;
 	conn->min_rnr_timer = kept->min_rnr_timer;
-	conn->max_fetches = kept->max_rd_atomic ?: 1;
+	conn->max_rd_atomic = kept->max_rd_atomic ?: 1;
 	conn->dest_qpn = kept->dest_qp_num;
-	conn->report_drained = kept->en_sqd_async_notify;
+	conn->sqd_notify = kept->en_sqd_async_notify;
 
 	if (mask & IB_QP_PATH_MTU)
 		conn->mtu_shift = ilog2(ib_mtu_enum_to_int(attr->path_mtu));
@@ -189,36 +142,25 @@ static void apply(struct rxe_qp *qp, const struct ib_qp_attr *kept,
 	if (mask & IB_QP_RQ_PSN)
 		rxe_conn_set_recv_psn(conn, attr->rq_psn);
 	if (new->replies)
-		take_replies(conn, new);
-	rxe_throttle_start(&qp->requester.tx.throttle, &new->sockets[0]);
-	rxe_throttle_start(&qp->responder.tx.throttle, &new->sockets[1]);
-	if (mask & IB_QP_AV) {
-		u16 port = rdma_get_udp_sport(new->path.flow_label, conn->qpn,
-					      conn->dest_qpn);
-
-		qp->path = new->path;
-		WRITE_ONCE(conn->local, new->path.local);
-		qp->requester.tx.ends = (struct rxe_local_ends){};
-		qp->requester.tx.source_port = port;
-		qp->responder.tx.source_port = port;
-	}
+		rxe_reply_resize(conn, &new->replies, new->max_replies);
+	rxe_qp_resources_install(&new->resources, qp);
+	if (mask & IB_QP_AV)
+		rxe_qp_connect(qp, &new->path, new->link);
 }
 
-static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
-		     struct ib_udata *udata)
+static int rxe_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+			 struct ib_udata *udata)
 {
-	struct rxe_ibqp *handle = to_rxe_ibqp(ibqp);
+	struct rxe_ib_qp *ib = to_rxe_ib_qp(ibqp);
 	const struct ib_gid_attr *old_source = NULL;
-	struct rxe_qp *qp = handle->qp;
-	struct prepared new = {};
+	struct rxe_qp_change new = {};
+	struct rxe_qp *qp = ib->qp;
 	enum ib_qp_state next;
 	int err;
 
-	err = check_values(attr, mask) ?: prepare(qp, attr, mask, &new);
-	if (err) {
-		release_unused(&new);
-		return err;
-	}
+	err = rxe_qp_modify_check_values(attr, mask) ?: rxe_qp_modify_prepare(qp, attr, mask, &new);
+	if (err)
+		goto out;
 
 	if ((mask & IB_QP_STATE) &&
 	    (attr->qp_state == IB_QPS_RESET || attr->qp_state == IB_QPS_ERR))
@@ -227,42 +169,41 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		rxe_doorbell_release(qp);
 	/* What was posted behind a failed send is flushed, and never sent. */
 	if (rxe_conn_state(&qp->conn) == IB_QPS_SQE)
-		rxe_task_finish(&qp->requester);
+		rxe_task_flush(&qp->requester);
+
 	rxe_qp_lock(qp);
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->conn.state;
-	err = check_transition(qp, attr, mask, next);
+	err = rxe_qp_modify_check_transition(qp, attr, mask, next);
 	if (!err) {
 		if (next == IB_QPS_RESET) {
 			rxe_qp_reset(qp);
-			rxe_fault_forget(&qp->requester.fault);
-			rxe_fault_forget(&qp->responder.fault);
-			handle->attr = (struct ib_qp_attr){ .cap = handle->attr.cap };
+			ib->attr = (struct ib_qp_attr){ .cap = ib->attr.cap };
 		} else if (qp->conn.state != IB_QPS_SQD) {
-			handle->attr.en_sqd_async_notify = 0;
+			ib->attr.en_sqd_async_notify = 0;
 		}
-		keep_attributes(&handle->attr, attr, mask);
-		apply(qp, &handle->attr, attr, mask, &new);
+		rxe_qp_modify_keep(&ib->attr, attr, mask);
+		rxe_qp_modify_apply(qp, &ib->attr, attr, mask, &new);
 		if (udata && (mask & IB_QP_AV))
-			old_source = take_source(handle, attr);
+			old_source = rxe_qp_modify_hold_gid(ib, attr);
 		if (next != IB_QPS_RESET)
 			rxe_conn_set_state(&qp->conn, next);
 	}
 	rxe_qp_unlock(qp);
-	release_unused(&new);
 	if (old_source)
 		rdma_put_gid_attr(old_source);
-	if (err)
-		return err;
 
-	if (next == IB_QPS_ERR) {
-		rxe_task_finish(&qp->requester);
-		rxe_task_finish(&qp->responder);
-	} else if (next >= IB_QPS_RTS) {
+	if (!err && next == IB_QPS_ERR) {
+		rxe_task_flush(&qp->requester);
+		rxe_task_flush(&qp->responder);
+	} else if (!err && next >= IB_QPS_RTS) {
 		rxe_task_drive(&qp->requester);
 	}
-	return 0;
+out:
+	kfree(new.replies);
+	rxe_qp_resources_free(&new.resources);
+	return err;
 }
 
 const struct ib_device_ops rxe_qp_modify_ops = {
-	.modify_qp = modify_qp,
+	.modify_qp = rxe_qp_modify,
 };

@@ -2,22 +2,22 @@
 /*
  * What a QP tells of itself, to its owner and to "rdma resource show qp -dd".
  *
- * Older versions of ib_core let netlink ask while the QP is being destroyed. So
- * it is looked at under RCU; given -EAGAIN, a listing goes on to the next one.
+ * Older versions of ib_core let netlink ask while the QP is being destroyed, so
+ * we look at it under RCU. Given -EAGAIN, a listing goes on to the next QP.
  */
 #include <net/netlink.h>
 #include <rdma/restrack.h>
-#include "qp.h"
+#include "verbs.h"
 
-static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
-		    struct ib_qp_init_attr *init)
+static int rxe_qp_query(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+			struct ib_qp_init_attr *init)
 {
-	struct rxe_ibqp *handle = to_rxe_ibqp(ibqp);
+	struct rxe_ib_qp *ib = to_rxe_ib_qp(ibqp);
 	const struct rxe_conn *conn;
 	struct rxe_qp *qp;
 
 	rcu_read_lock();
-	qp = READ_ONCE(handle->qp);
+	qp = READ_ONCE(ib->qp);
 	if (!qp) {
 		rcu_read_unlock();
 		return -EAGAIN;
@@ -25,7 +25,7 @@ static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	conn = &qp->conn;
 
 	rxe_qp_lock(qp);
-	*attr = handle->attr;
+	*attr = ib->attr;
 	attr->qp_state = conn->state;
 	attr->cur_qp_state = conn->state;
 	attr->sq_draining = conn->state == IB_QPS_SQD && conn->req.draining;
@@ -47,21 +47,21 @@ static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	return 0;
 }
 
-static const char *reason_of(enum ib_wc_status failure)
+static const char *rxe_qp_query_reason(enum ib_wc_status failure)
 {
 	if (failure == IB_WC_SUCCESS)
 		return "requested";
 	return failure == IB_WC_FATAL_ERR ? "CQ overflow" : ib_wc_status_msg(failure);
 }
 
-static bool put_flow(struct sk_buff *msg, const struct rxe_requester *req)
+static bool rxe_qp_query_put_window(struct sk_buff *msg, const struct rxe_requester *req)
 {
 	return rdma_nl_put_driver_u32(msg, "window", req->cc.window) ||
 	       rdma_nl_put_driver_u64(msg, "rtt_ns", req->cc.rtt) ||
 	       rdma_nl_put_driver_u64(msg, "min_rtt_ns", req->cc.rtt ? req->cc.min_rtt : 0);
 }
 
-static bool put_progress(struct sk_buff *msg, const struct rxe_requester *req)
+static bool rxe_qp_query_put_progress(struct sk_buff *msg, const struct rxe_requester *req)
 {
 	return rdma_nl_put_driver_u32(msg, "oldest_psn", psn_value(req->oldest)) ||
 	       rdma_nl_put_driver_u32(msg, "next_psn", psn_value(req->next)) ||
@@ -70,8 +70,8 @@ static bool put_progress(struct sk_buff *msg, const struct rxe_requester *req)
 	       rdma_nl_put_driver_u32(msg, "rnr_wait", !!req->recovery.rnr_until);
 }
 
-/* True if @msg is full. */
-static bool put_details(struct sk_buff *msg, const struct rxe_conn *conn)
+/* Returns true if @msg is full. */
+static bool rxe_qp_query_put_details(struct sk_buff *msg, const struct rxe_conn *conn)
 {
 	bool connected = conn->service != RXE_UD && conn->state >= IB_QPS_RTR;
 	bool reliable = connected && conn->service == RXE_RC;
@@ -80,14 +80,14 @@ static bool put_details(struct sk_buff *msg, const struct rxe_conn *conn)
 	       (!conn->has_srq &&
 		rdma_nl_put_driver_u32(msg, "rq_posted", rxe_ring_pending(&conn->resp.ring))) ||
 	       (connected &&
-		rdma_nl_put_driver_string(msg, "via", conn->local ? "local" : "udp")) ||
-	       (reliable && put_progress(msg, &conn->req)) ||
-	       (reliable && !conn->local && put_flow(msg, &conn->req)) ||
+		rdma_nl_put_driver_string(msg, "via", conn->link->name)) ||
+	       (reliable && rxe_qp_query_put_progress(msg, &conn->req)) ||
+	       (reliable && conn->link->has_window && rxe_qp_query_put_window(msg, &conn->req)) ||
 	       (conn->state >= IB_QPS_SQE &&
-		rdma_nl_put_driver_string(msg, "failure", reason_of(conn->failure)));
+		rdma_nl_put_driver_string(msg, "failure", rxe_qp_query_reason(conn->failure)));
 }
 
-static int fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
+static int rxe_qp_query_fill_res(struct sk_buff *msg, struct ib_qp *ibqp)
 {
 	struct nlattr *table = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 	struct rxe_qp *qp;
@@ -96,11 +96,11 @@ static int fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 	if (!table)
 		return -EMSGSIZE;
 	rcu_read_lock();
-	qp = READ_ONCE(to_rxe_ibqp(ibqp)->qp);
+	qp = READ_ONCE(to_rxe_ib_qp(ibqp)->qp);
 	if (qp) {
 		rxe_qp_lock(qp);
 		if (!qp->dead)
-			err = put_details(msg, &qp->conn) ? -EMSGSIZE : 0;
+			err = rxe_qp_query_put_details(msg, &qp->conn) ? -EMSGSIZE : 0;
 		rxe_qp_unlock(qp);
 	}
 	rcu_read_unlock();
@@ -113,6 +113,6 @@ static int fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 }
 
 const struct ib_device_ops rxe_qp_query_ops = {
-	.fill_res_qp_entry = fill_res_qp_entry,
-	.query_qp = query_qp,
+	.fill_res_qp_entry = rxe_qp_query_fill_res,
+	.query_qp = rxe_qp_query,
 };

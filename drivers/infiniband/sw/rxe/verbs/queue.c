@@ -1,88 +1,97 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The memory behind a ring, and its mapping into a process. */
+#include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
-#include "queue.h"
+#include "verbs.h"
 
+/* A ring that does not fit is refused, and the OOM killer is never asked to make room. */
+#define GFP_RING	(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+/* A resize copies this much under the ring's locks at a time. */
 #define MOVE_BYTES	(256 << 10)
-/* A program that keeps refilling or rewriting its ring must not keep us here. */
+/* A program that keeps refilling or rewriting its ring must not keep a resize going. */
 #define MOVE_LAPS	4
 
-static void free_queue(struct rxe_queue *queue)
+static void rxe_queue_free(struct rxe_queue *queue)
 {
-	kvfree(queue->buf);
-	kfree(queue);
+	vunmap(queue->buf);
+	while (queue->nr_pages) {
+		put_page(queue->pages[--queue->nr_pages]);
+		cond_resched();
+	}
+	kvfree(queue);
 }
 
-/* With @udata the ring is for a process, and @where says how to map it. */
-struct rxe_queue *rxe_queue_create(struct rxe_ring *ring, u32 entries,
-				   u32 entry_bytes, struct ib_udata *udata,
-				   struct mminfo *where)
+static struct rxe_queue *rxe_queue_alloc(unsigned long count)
 {
-	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
+	struct rxe_queue *queue = NULL;
+
+	if (rxe_room_for(count))
+		queue = kvmalloc(struct_size(queue, pages, count), GFP_RING);
+	if (!queue)
+		return NULL;
+	while (queue->nr_pages < count && !fatal_signal_pending(current)) {
+		/* Others allocate too, so each step asks again whether the rest fits. */
+		if (queue->nr_pages && !(queue->nr_pages % RXE_ROOM_STEP) &&
+		    !rxe_room_for(count - queue->nr_pages))
+			break;
+		queue->pages[queue->nr_pages] = alloc_page(GFP_RING);
+		if (!queue->pages[queue->nr_pages])
+			break;
+		queue->nr_pages++;
+		cond_resched();
+	}
+	if (queue->nr_pages == count)
+		queue->buf = vmap(queue->pages, count, VM_MAP, PAGE_KERNEL);
+	if (queue->buf)
+		return queue;
+	rxe_queue_free(queue);
+	return NULL;
+}
+
+/**
+ * rxe_queue_create() - make an empty ring
+ * @ring: is set to the driver's end of it
+ * @entries: that it must be able to hold
+ * @entry_bytes: the size of one, which is rounded up to a power of two
+ * @udata: if the ring is for a process
+ * @where: is then told how to map it
+ *
+ * Return: its memory, or an ERR_PTR().
+ */
+struct rxe_queue *rxe_queue_create(struct rxe_ring *ring, u32 entries, u32 entry_bytes,
+				   struct ib_udata *udata, struct mminfo *where)
+{
 	u32 slots = roundup_pow_of_two(entries + 1);
 	u8 slot_shift = order_base_2(entry_bytes);
-	struct rxe_queue *queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
-	int err = -ENOMEM;
+	size_t size = PAGE_ALIGN(sizeof(struct rxe_queue_buf) + ((size_t)slots << slot_shift));
+	struct rxe_queue *queue = rxe_queue_alloc(size >> PAGE_SHIFT);
 
 	if (!queue)
-		return ERR_PTR(err);
-	queue->user = udata;
-	queue->size = sizeof(*queue->buf) + ((size_t)slots << slot_shift);
-	if (udata)
-		queue->size = PAGE_ALIGN(queue->size);
-	queue->buf = udata ? __vmalloc(queue->size, gfp) : kvmalloc(queue->size, gfp);
-	if (!queue->buf)
-		goto err_free;
+		return ERR_PTR(-ENOMEM);
 	queue->buf->log2_elem_size = slot_shift;
 	queue->buf->index_mask = slots - 1;
-
+	queue->user = udata;
 	if (udata) {
 		struct rxe_ucontext *context =
 			rdma_udata_to_drv_context(udata, struct rxe_ucontext, ibcontext);
+		int err = rdma_user_mmap_entry_insert(&context->ibcontext, &queue->entry, size);
 
-		err = rdma_user_mmap_entry_insert(&context->ibcontext, &queue->entry,
-						  queue->size);
-		if (err)
-			goto err_free;
+		if (err) {
+			rxe_queue_free(queue);
+			return ERR_PTR(err);
+		}
 		*where = (struct mminfo){
 			.offset = rdma_user_mmap_get_offset(&queue->entry),
-			.size = queue->size,
+			.size = size,
 		};
 	}
-	*ring = (struct rxe_ring){
-		.buf = queue->buf,
-		.mask = slots - 1,
-		.slot_shift = slot_shift,
-	};
-	return queue;
-
-err_free:
-	free_queue(queue);
-	return ERR_PTR(err);
-}
-
-struct rxe_queue *rxe_send_queue_create(struct rxe_ring *ring, u32 entries,
-					u32 entry_bytes, struct ib_udata *udata,
-					struct mminfo *where)
-{
-	struct rxe_queue *queue = rxe_queue_create(ring, entries, entry_bytes, udata, where);
-	u32 index;
-
-	/* Even the smallest slot has room for a mark. */
-	BUILD_BUG_ON(roundup_pow_of_two(sizeof(struct rxe_send_wqe)) <
-		     sizeof(struct rxe_send_wqe) + RXE_MARK_BYTES);
-	if (IS_ERR(queue) || !udata)
-		return queue;
-	ring->marked = true;
-	for (index = 0; index <= ring->mask; index++) {
-		rxe_ring_mark(ring, index);
-		cond_resched();
-	}
+	*ring = (struct rxe_ring){ .buf = queue->buf, .mask = slots - 1, .slot_shift = slot_shift };
 	return queue;
 }
 
-struct rxe_queue *rxe_recv_queue_create(struct rxe_ring *ring, u32 entries,
-					u32 *max_sge, struct ib_udata *udata,
-					struct mminfo *where)
+/* Make a ring of receives. *@max_sge grows to all that fits in a slot. */
+struct rxe_queue *rxe_queue_create_recv(struct rxe_ring *ring, u32 entries, u32 *max_sge,
+					struct ib_udata *udata, struct mminfo *where)
 {
 	const u32 header = sizeof(struct rxe_recv_wqe);
 	u32 bytes = roundup_pow_of_two(header + *max_sge * sizeof(struct rxe_sge));
@@ -98,7 +107,7 @@ void rxe_queue_destroy(struct rxe_queue *queue)
 	if (queue->user)
 		rdma_user_mmap_entry_remove(&queue->entry);
 	else
-		free_queue(queue);
+		rxe_queue_free(queue);
 }
 
 /*
@@ -106,7 +115,7 @@ void rxe_queue_destroy(struct rxe_queue *queue)
  * number. Once all are in, the new ring takes its place. Until then this
  * returns -EAGAIN, and the caller drops the lock and calls again.
  */
-int rxe_ring_move(struct rxe_move *move, struct rxe_ring *ring, u32 first, u32 count)
+int rxe_queue_move(struct rxe_move *move, struct rxe_ring *ring, u32 first, u32 count)
 {
 	u32 left = MOVE_BYTES >> ring->slot_shift;
 
@@ -130,34 +139,33 @@ int rxe_ring_move(struct rxe_move *move, struct rxe_ring *ring, u32 first, u32 c
 	return 0;
 }
 
-static void mmap_free(struct rdma_user_mmap_entry *entry)
+static void rxe_queue_mmap_free(struct rdma_user_mmap_entry *entry)
 {
-	free_queue(container_of(entry, struct rxe_queue, entry));
+	rxe_queue_free(container_of(entry, struct rxe_queue, entry));
 }
 
 /*
  * The mapping holds its pages and has no operations of ours, so it can outlive
  * the ring, the device and the module.
  */
-static int map_queue(struct ib_ucontext *context, struct vm_area_struct *vma)
+static int rxe_queue_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 {
 	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get(context, vma);
 	struct rxe_queue *queue;
-	size_t offset;
+	unsigned long i;
 	int err = 0;
 
 	if (!entry)
 		return -EINVAL;
 	queue = container_of(entry, struct rxe_queue, entry);
 	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
-	for (offset = 0; offset < queue->size && !err; offset += PAGE_SIZE)
-		err = vm_insert_page(vma, vma->vm_start + offset,
-				     vmalloc_to_page((u8 *)queue->buf + offset));
+	for (i = 0; i < queue->nr_pages && !err; i++)
+		err = vm_insert_page(vma, vma->vm_start + i * PAGE_SIZE, queue->pages[i]);
 	rdma_user_mmap_entry_put(entry);
 	return err;
 }
 
 const struct ib_device_ops rxe_queue_ops = {
-	.mmap = map_queue,
-	.mmap_free = mmap_free,
+	.mmap = rxe_queue_mmap,
+	.mmap_free = rxe_queue_mmap_free,
 };

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Shared receive queues. */
-#include "srq.h"
+#include "verbs.h"
 
-/* With bottom halves off. */
+/* As rxe_recv_take(), and raise the event if that passes the limit. */
 int rxe_srq_take(struct rxe_srq *srq, u32 length, struct rxe_recv *wqe)
 {
 	int err;
 
+	lockdep_assert_in_softirq();
 	spin_lock(&srq->lock);
 	err = rxe_recv_take(&srq->ring, srq->max_sge, length, wqe);
 	if (!err && srq->limit && rxe_ring_pending(&srq->ring) < srq->limit) {
@@ -17,29 +18,27 @@ int rxe_srq_take(struct rxe_srq *srq, u32 length, struct rxe_recv *wqe)
 	return err;
 }
 
-static void deliver_event(struct rxe_events *events, enum ib_event_type type)
+static void rxe_srq_deliver_event(struct rxe_events *events, enum ib_event_type type)
 {
 	struct ib_srq *ibsrq = &container_of(events, struct rxe_srq, events)->ibsrq;
-	struct ib_event event = {
-		.device = ibsrq->device, .element.srq = ibsrq, .event = type,
-	};
+	struct ib_event event = { .device = ibsrq->device, .element.srq = ibsrq, .event = type };
 
 	if (ibsrq->event_handler)
 		ibsrq->event_handler(&event, ibsrq->srq_context);
 }
 
-static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
+static int rxe_srq_destroy(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	struct rxe_srq *srq = to_rxe_srq(ibsrq);
 
-	rxe_events_stop(&srq->events);
+	cancel_work_sync(&srq->events.work);
 	rxe_queue_destroy(srq->queue);
-	rxe_quota_give(to_rxe_dev(ibsrq->device), RXE_QUOTA_SRQ);
+	rxe_quota_give(ibsrq->device, RXE_QUOTA_SRQ);
 	return 0;
 }
 
-static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
-		      struct ib_udata *udata)
+static int rxe_srq_create(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
+			  struct ib_udata *udata)
 {
 	struct rxe_create_srq_resp response = {};
 	struct rxe_srq *srq = to_rxe_srq(ibsrq);
@@ -50,21 +49,19 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		return -EOPNOTSUPP;
 	if (!attr->max_wr || attr->max_wr > RXE_MAX_WR || attr->max_sge > RXE_MAX_SGE)
 		return -EINVAL;
-	err = rxe_quota_take(to_rxe_dev(ibsrq->device), RXE_QUOTA_SRQ);
+	err = rxe_quota_take(ibsrq->device, RXE_QUOTA_SRQ);
 	if (err)
 		return err;
 
 	spin_lock_init(&srq->lock);
 	spin_lock_init(&srq->post_lock);
-	rxe_events_init(&srq->events, deliver_event);
+	rxe_events_init(&srq->events, rxe_srq_deliver_event);
 	srq->max_sge = attr->max_sge;
-	srq->queue = rxe_recv_queue_create(&srq->ring, attr->max_wr, &srq->max_sge,
+	srq->queue = rxe_queue_create_recv(&srq->ring, attr->max_wr, &srq->max_sge,
 					   udata, &response.mi);
-	err = PTR_ERR_OR_ZERO(srq->queue);
-	if (!err && udata)
-		err = rxe_respond(udata, &response, sizeof(response));
+	err = PTR_ERR_OR_ZERO(srq->queue) ?: rxe_respond(udata, &response, sizeof(response));
 	if (err) {
-		destroy_srq(ibsrq, udata);
+		rxe_srq_destroy(ibsrq, udata);
 		return err;
 	}
 	attr->max_wr = rxe_work_capacity(&srq->ring);
@@ -73,8 +70,8 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 }
 
 /* The provider is told of the new ring through a pointer in its command. */
-static struct rxe_queue *create_resized(struct rxe_srq *srq, struct rxe_ring *ring,
-					u32 entries, struct ib_udata *udata)
+static struct rxe_queue *rxe_srq_create_resized(struct rxe_srq *srq, struct rxe_ring *ring,
+						u32 entries, struct ib_udata *udata)
 {
 	struct rxe_modify_srq_cmd command;
 	u32 max_sge = srq->max_sge;
@@ -83,7 +80,7 @@ static struct rxe_queue *create_resized(struct rxe_srq *srq, struct rxe_ring *ri
 
 	if (!entries || entries > RXE_MAX_WR || (udata && udata->inlen < sizeof(command)))
 		return ERR_PTR(-EINVAL);
-	queue = rxe_recv_queue_create(ring, entries, &max_sge, udata, &where);
+	queue = rxe_queue_create_recv(ring, entries, &max_sge, udata, &where);
 	if (IS_ERR(queue) || !udata)
 		return queue;
 
@@ -97,8 +94,8 @@ static struct rxe_queue *create_resized(struct rxe_srq *srq, struct rxe_ring *ri
 }
 
 /* If *@queue is set, on success it becomes the old one. */
-static int change(struct rxe_srq *srq, const u32 *new_limit, struct rxe_move *move,
-		  struct rxe_queue **queue)
+static int rxe_srq_change(struct rxe_srq *srq, const u32 *new_limit, struct rxe_move *move,
+			  struct rxe_queue **queue)
 {
 	int err = 0;
 	u32 limit;
@@ -109,7 +106,7 @@ static int change(struct rxe_srq *srq, const u32 *new_limit, struct rxe_move *mo
 	if (limit > rxe_work_capacity(*queue ? &move->ring : &srq->ring))
 		err = -EINVAL;
 	else if (*queue)
-		err = rxe_ring_move(move, &srq->ring, srq->ring.index,
+		err = rxe_queue_move(move, &srq->ring, srq->ring.index,
 				    rxe_ring_pending(&srq->ring));
 	if (!err)
 		srq->limit = limit;
@@ -120,8 +117,8 @@ static int change(struct rxe_srq *srq, const u32 *new_limit, struct rxe_move *mo
 	return err;
 }
 
-static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
-		      enum ib_srq_attr_mask mask, struct ib_udata *udata)
+static int rxe_srq_modify(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
+			  enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
 	struct rxe_move move = { .entries = attr->max_wr };
 	struct rxe_srq *srq = to_rxe_srq(ibsrq);
@@ -131,19 +128,19 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
 		return -EOPNOTSUPP;
 	if (mask & IB_SRQ_MAX_WR) {
-		queue = create_resized(srq, &move.ring, attr->max_wr, udata);
+		queue = rxe_srq_create_resized(srq, &move.ring, attr->max_wr, udata);
 		if (IS_ERR(queue))
 			return PTR_ERR(queue);
 	}
 	do {
 		cond_resched();
-		err = change(srq, mask & IB_SRQ_LIMIT ? &attr->srq_limit : NULL, &move, &queue);
+		err = rxe_srq_change(srq, mask & IB_SRQ_LIMIT ? &attr->srq_limit : NULL, &move, &queue);
 	} while (err == -EAGAIN);
 	rxe_queue_destroy(queue);
 	return err;
 }
 
-static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+static int rxe_srq_query(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 {
 	struct rxe_srq *srq = to_rxe_srq(ibsrq);
 
@@ -156,9 +153,9 @@ static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 }
 
 const struct ib_device_ops rxe_srq_ops = {
-	.create_srq = create_srq,
-	.destroy_srq = destroy_srq,
-	.modify_srq = modify_srq,
-	.query_srq = query_srq,
+	.create_srq = rxe_srq_create,
+	.destroy_srq = rxe_srq_destroy,
+	.modify_srq = rxe_srq_modify,
+	.query_srq = rxe_srq_query,
 	INIT_RDMA_OBJ_SIZE(ib_srq, rxe_srq, ibsrq),
 };

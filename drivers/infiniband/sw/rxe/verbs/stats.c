@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The counters, for "rdma statistic" and sysfs. */
-#include "device.h"
+#include "verbs.h"
 
 /* Those up to rdma_recvs have the names that older soft-RoCE drivers show. */
-static const struct rdma_stat_desc descriptions[RXE_NR_COUNTERS] = {
+static const struct rdma_stat_desc rxe_stats_names[RXE_NR_COUNTERS] = {
 	[RXE_CNT_SENT_PKTS].name = "sent_pkts",
 	[RXE_CNT_RCVD_PKTS].name = "rcvd_pkts",
 	[RXE_CNT_DUPLICATE_REQUEST].name = "duplicate_request",
@@ -28,7 +28,7 @@ static const struct rdma_stat_desc descriptions[RXE_NR_COUNTERS] = {
 	[RXE_CNT_RETRANSMITTED].name = "retransmitted_pkts",
 	[RXE_CNT_TAIL_PROBES].name = "tail_probes",
 	[RXE_CNT_WENT_BACK].name = "go_back_n",
-	[RXE_CNT_HELD].name = "reordered_pkts",
+	[RXE_CNT_REORDERED].name = "reordered_pkts",
 	[RXE_CNT_CONGESTION].name = "congestion_events",
 	[RXE_CNT_SENT_CNP].name = "sent_cnps",
 	[RXE_CNT_RCVD_CNP].name = "rcvd_cnps",
@@ -60,23 +60,22 @@ static const struct rdma_stat_desc descriptions[RXE_NR_COUNTERS] = {
 	[RXE_CNT_DROP_TOO_LONG].name = "drop_too_long",
 };
 
-static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ibdev, u32 port)
+static struct rdma_hw_stats *rxe_stats_alloc(struct ib_device *ibdev, u32 port)
 {
-	return rdma_alloc_hw_stats_struct(descriptions, ARRAY_SIZE(descriptions),
+	return rdma_alloc_hw_stats_struct(rxe_stats_names, ARRAY_SIZE(rxe_stats_names),
 					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
 }
 
-static int get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port,
-		     int index)
+static int rxe_stats_get(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index)
 {
-	struct rxe_shared *shared = &to_rxe_dev(ibdev)->port.shared;
+	struct rxe_shared *shared = &to_rxe_engine(ibdev)->port.shared;
 	int cpu, id;
 
 	for (id = 0; id < RXE_NR_COUNTERS; id++) {
 		u64 sum = 0;
 
 		for_each_possible_cpu(cpu) {
-			/* Other CPUs go on counting; a stale value will do. */
+			/* Other CPUs go on counting, and a stale value will do. */
 			sum += data_race(per_cpu_ptr(shared->counters, cpu)->value[id]);
 		}
 		stats->value[id] = sum;
@@ -85,6 +84,6 @@ static int get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 p
 }
 
 const struct ib_device_ops rxe_stats_ops = {
-	.alloc_hw_port_stats = alloc_port_stats,
-	.get_hw_stats = get_stats,
+	.alloc_hw_port_stats = rxe_stats_alloc,
+	.get_hw_stats = rxe_stats_get,
 };

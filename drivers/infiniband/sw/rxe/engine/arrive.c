@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Takes what comes up from the network to its QP. */
+#include "internal.h"
+
+static void rxe_arrive_at(struct rxe_engine *engine, struct rxe_qp *qp,
+			  const struct rxe_path *path, struct rxe_burst *burst)
+{
+	struct rxe_task *task = rxe_op_is_response(burst->op) ? &qp->requester : &qp->responder;
+	/* If another burst follows at once, one run can answer both. */
+	bool last = !(burst->flags & RXE_MORE);
+
+	spin_lock(&task->lock);
+	if (rxe_task_admits(engine, task, path, burst)) {
+		qp->conn.link->receive(&qp->conn, burst);
+		if (last)
+			rxe_task_react(task);
+	}
+	spin_unlock(&task->lock);
+}
+
+static noinline void rxe_arrive_at_group(struct rxe_engine *engine, const struct rxe_path *path,
+					 struct rxe_burst *burst)
+{
+	struct rxe_member *member;
+	bool wanted = false;
+
+	if (!rxe_group_admits(engine, burst))
+		return;
+	rxe_for_each_possible_member(engine, member, &path->dest) {
+		if (!ipv6_addr_equal(&member->group.addr, &path->dest))
+			continue;
+		rxe_arrive_at(engine, member->qp, path, burst);
+		wanted = true;
+	}
+	if (!wanted)
+		rxe_engine_drop(engine, burst, RXE_CNT_DROP_NO_QP);
+}
+
+static void rxe_arrive_burst(struct rxe_port *port, const struct rxe_path *path,
+			     struct rxe_burst *burst)
+{
+	struct rxe_engine *engine = container_of(port, struct rxe_engine, port);
+	struct rxe_qp *qp;
+
+	lockdep_assert_in_softirq();
+	if (unlikely(path->multicast)) {
+		rxe_arrive_at_group(engine, path, burst);
+		return;
+	}
+	qp = xa_load(&engine->qps, burst->dest_qpn);
+	if (qp)
+		rxe_arrive_at(engine, qp, path, burst);
+	else
+		rxe_engine_drop(engine, burst, RXE_CNT_DROP_NO_QP);
+}
+
+static void rxe_arrive_room(struct rxe_tx *tx)
+{
+	rxe_env_wake(container_of(tx, struct rxe_task, tx)->side);
+}
+
+const struct rxe_port_ops rxe_arrive_ops = {
+	.receive = rxe_arrive_burst,
+	.resume = rxe_arrive_room,
+};

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Starts and stops the engine, and each device's part of it. */
+#include <linux/rcupdate_wait.h>
+#include "internal.h"
+
+int rxe_engines_init(void)
+{
+	int err = rxe_backlog_init();
+
+	if (err)
+		return err;
+	err = RXE_PAGING ? rxe_pagers_init() : 0;
+	if (err)
+		goto err_backlog;
+	err = rxe_net_init();
+	if (!err)
+		return 0;
+	if (RXE_PAGING)
+		rxe_pagers_exit();
+err_backlog:
+	rxe_backlog_exit();
+	return err;
+}
+
+void rxe_engines_exit(void)
+{
+	rxe_net_exit();
+	if (RXE_PAGING)
+		rxe_pagers_exit();
+	rxe_backlog_exit();
+}
+
+/* @engine is zeroed memory, and @name lasts as long as it does. */
+int rxe_engine_init(struct rxe_engine *engine, struct net_device *ndev, const char *name)
+{
+	int err = rxe_key_table_init(&engine->keys, &engine->port.shared);
+
+	if (err)
+		return err;
+	err = rxe_port_init(&engine->port, ndev, &rxe_arrive_ops);
+	if (err) {
+		rxe_key_table_destroy(&engine->keys);
+		return err;
+	}
+	engine->name = name;
+	xa_init_flags(&engine->qps, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	/* A kernel consumer may create an address handle from an interrupt. */
+	xa_init_flags(&engine->destinations, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT | XA_FLAGS_LOCK_IRQ);
+	mutex_init(&engine->mcast_mutex);
+	return 0;
+}
+
+/* A device outlives a namespace that its netdev has left, and its routes there must not. */
+void rxe_engine_forget_routes(struct rxe_engine *engine, const struct net *net)
+{
+	unsigned long qpn;
+	struct rxe_qp *qp;
+
+	rcu_read_lock();
+	xa_for_each(&engine->qps, qpn, qp) {
+		rxe_qp_lock(qp);
+		rxe_tx_forget_route(&qp->requester.tx, net);
+		rxe_tx_forget_route(&qp->responder.tx, net);
+		rxe_qp_unlock(qp);
+		cond_resched_rcu();
+	}
+	rcu_read_unlock();
+}
+
+void rxe_engine_destroy(struct rxe_engine *engine)
+{
+	/* Packets find the port under RCU. */
+	synchronize_rcu();
+	rxe_key_table_destroy(&engine->keys);
+	xa_destroy(&engine->qps);
+	xa_destroy(&engine->destinations);
+	mutex_destroy(&engine->mcast_mutex);
+	rxe_port_destroy(&engine->port);
+}

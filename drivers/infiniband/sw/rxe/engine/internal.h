@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files of the engine need from each other. */
+#ifndef RXE_ENGINE_INTERNAL_H
+#define RXE_ENGINE_INTERNAL_H
+
+#include "engine.h"
+
+/**
+ * struct rxe_member - one QP in one multicast group; freed under RCU
+ */
+struct rxe_member {
+	/** @node: in the engine's members */
+	struct hlist_node node;
+	/** @group: its address, and the netdev's membership on its account */
+	struct rxe_group group;
+	/** @qp: which ib_core does not destroy while it is attached */
+	struct rxe_qp *qp;
+	/** @rcu: frees it */
+	struct rcu_head rcu;
+};
+
+/* The members of the group at @addr and of others, under RCU or the mutex. */
+#define rxe_for_each_possible_member(engine, member, addr)				\
+	hash_for_each_possible_rcu((engine)->members, member, node, ipv6_addr_hash(addr),	\
+				   lockdep_is_held(&(engine)->mcast_mutex))
+
+static inline struct rxe_task *rxe_side_task(const struct rxe_side *side)
+{
+	struct rxe_qp *qp = rxe_conn_qp(side->conn);
+
+	return side == &qp->conn.req.side ? &qp->requester : &qp->responder;
+}
+
+/* Make one run. Returns true if the side can do more at once. */
+static inline bool rxe_task_run(struct rxe_task *task)
+{
+	struct rxe_qp *qp = task->qp;
+
+	lockdep_assert_held(&task->lock);
+	if (unlikely(qp->dead))
+		return false;
+	return task == &qp->requester ? rxe_requester_run(&qp->conn) :
+					rxe_responder_run(&qp->conn);
+}
+
+/*
+ * Make one run for a caller that lets softirqs run before its next. On a virtual
+ * netdev the answer is in by then, so another run is worth making after one that
+ * has sent, and for as long as the responses to READs keep arriving.
+ */
+static inline bool rxe_task_step(struct rxe_task *task)
+{
+	bool skipped = task->skipped;
+	bool more;
+
+	lockdep_assert_held(&task->order);
+	task->skipped = false;
+	task->tx.active = false;
+	task->stepping = true;
+	more = rxe_task_run(task);
+	task->stepping = false;
+	return more || task->tx.active ||
+	       (skipped && task == &task->qp->requester && task->qp->conn.req.rd_atomics);
+}
+
+static inline void rxe_engine_drop(struct rxe_engine *engine, const struct rxe_burst *burst,
+				   enum rxe_counter reason)
+{
+	rxe_count_add(&engine->port.shared, reason, burst->count);
+}
+
+/* Whether a burst that came by @path may enter @task's QP. If not, it is counted as dropped. */
+static inline bool rxe_task_admits(struct rxe_engine *engine, struct rxe_task *task,
+				   const struct rxe_path *path, const struct rxe_burst *burst)
+{
+	const struct rxe_qp *qp = task->qp;
+
+	lockdep_assert_held(&task->lock);
+	if (likely(!qp->dead &&
+		   (qp->conn.service == RXE_UD ||
+		    (path->net == qp->path.net && ipv6_addr_equal(&path->source, &qp->path.dest) &&
+		     ipv6_addr_equal(&path->dest, &qp->path.source)))))
+		return true;
+	rxe_engine_drop(engine, burst, qp->dead ? RXE_CNT_DROP_NO_QP : RXE_CNT_DROP_ADDRESS);
+	return false;
+}
+
+/* A group takes only datagrams for the multicast QP number. Others are counted as dropped. */
+static inline bool rxe_group_admits(struct rxe_engine *engine, const struct rxe_burst *burst)
+{
+	if (burst->service == RXE_UD && burst->dest_qpn == RXE_MULTICAST_QPN)
+		return true;
+	rxe_engine_drop(engine, burst, RXE_CNT_DROP_ADDRESS);
+	return false;
+}
+
+/* arrive.c */
+extern const struct rxe_port_ops rxe_arrive_ops;
+
+/* backlog.c */
+int rxe_backlog_init(void);
+void rxe_backlog_exit(void);
+struct rxe_owner *rxe_backlog_get_owner(pid_t tgid);
+void rxe_backlog_put_owner(struct rxe_owner *owner);
+bool rxe_backlog_is_empty(void);
+void rxe_backlog_add(struct rxe_task *task);
+void rxe_backlog_remove(struct rxe_task *task);
+
+/* link.c */
+const struct rxe_link *rxe_link_default(void);
+
+/* task.c */
+void rxe_task_init(struct rxe_task *task, struct rxe_qp *qp, struct rxe_side *side);
+void rxe_task_react(struct rxe_task *task);
+void rxe_task_stop(struct rxe_task *task);
+
+#endif

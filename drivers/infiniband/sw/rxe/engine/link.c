@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Chooses the link for a path, and gives each link its way out: the network
+ * for the wire, and the peer's responder for the local link.
+ */
+#include <linux/moduleparam.h>
+#include "../transport/trace.h"
+#include "internal.h"
+
+/* A page may never come, so its sender checks this often that the region and peer exist. */
+#define FAULT_RECHECK_NS	(100 * NSEC_PER_MSEC)
+
+enum { LOOPBACK_DIRECT, LOOPBACK_WIRE };
+
+static const char * const rxe_link_loopback_names[] = { "direct", "wire" };
+static int rxe_link_loopback = LOOPBACK_DIRECT;
+
+static int rxe_link_set_loopback(const char *value, const struct kernel_param *param)
+{
+	int mode = sysfs_match_string(rxe_link_loopback_names, value);
+
+	if (mode < 0) {
+		pr_err("loopback must be \"direct\" or \"wire\"\n");
+		return mode;
+	}
+	rxe_link_loopback = mode;
+	return 0;
+}
+
+static int rxe_link_get_loopback(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%s\n", rxe_link_loopback_names[rxe_link_loopback]);
+}
+
+module_param_call(loopback, rxe_link_set_loopback, rxe_link_get_loopback, NULL, 0444);
+MODULE_PARM_DESC(loopback,
+		 "Traffic within a device: direct (default), or wire (through the network stack)");
+
+/* The port's address at which @path ends, if there is one. */
+static const struct rxe_address *rxe_link_find_dest(const struct rxe_port *port,
+						    const struct rxe_path *path)
+{
+	const struct rxe_address *address;
+
+	address = rxe_address_find(port, path->net, path->ifindex,
+				   path->multicast ? &path->source : &path->dest);
+	/* A link-local address means something only on its own netdev. */
+	if (!address && !(ipv6_addr_type(&path->dest) & IPV6_ADDR_LINKLOCAL))
+		address = rxe_address_find(port, path->net, 0, &path->dest);
+	return address;
+}
+
+/* A QP has this link until it is connected. A UD QP keeps it. */
+const struct rxe_link *rxe_link_default(void)
+{
+	return &rxe_wire_link;
+}
+
+/**
+ * rxe_link_choose() - decide whether a path can skip the network stack
+ * @engine: the device that it starts at
+ * @path: whose vlan_id is set here
+ *
+ * Context: under RCU.
+ * Return: the link.
+ */
+const struct rxe_link *rxe_link_choose(const struct rxe_engine *engine, struct rxe_path *path)
+{
+	const struct rxe_address *address = rxe_link_find_dest(&engine->port, path);
+
+	path->vlan_id = address ? rxe_address_vlan(address) : RXE_NO_VLAN;
+	return address && !path->multicast && rxe_link_loopback == LOOPBACK_DIRECT ?
+	       &rxe_local_link : &rxe_wire_link;
+}
+
+static noinline void rxe_link_find_ends(const struct rxe_port *port, const struct rxe_path *path,
+					struct rxe_local_ends *ends)
+{
+	const struct rxe_address *dest = rxe_link_find_dest(port, path);
+	const struct rxe_address *source;
+
+	source = rxe_address_find(port, path->net, path->ifindex, &path->source);
+	ends->source = source && dest ? source->ndev : NULL;
+	ends->dest = source && dest ? dest->ndev : NULL;
+}
+
+/* Like the wire, the local link needs its port to be up and both its addresses to exist. */
+static __always_inline bool rxe_link_is_open(const struct rxe_port *port,
+					     const struct rxe_path *path,
+					     struct rxe_local_ends *ends)
+{
+	/* Pairs with net/address.c. A netdev outlasts a change by a grace period. */
+	unsigned long changes = smp_load_acquire(&port->address_changes);
+
+	if (unlikely(ends->changes != changes)) {
+		rxe_link_find_ends(port, path, ends);
+		ends->changes = changes;
+	}
+	if (likely(ends->source == port->ndev && ends->dest == port->ndev))
+		return rxe_netdev_is_up(port->ndev);
+	return ends->source && rxe_netdev_is_up(port->ndev) && rxe_netdev_is_up(ends->source) &&
+	       rxe_netdev_is_up(ends->dest);
+}
+
+/* The peer's responder runs in the sender's call. Runs are short, so we wait for its lock. */
+static __always_inline enum rxe_verdict rxe_link_enter(struct rxe_engine *engine,
+						       struct rxe_qp *peer,
+						       const struct rxe_path *path,
+						       struct rxe_burst *burst)
+{
+	enum rxe_verdict verdict = RXE_LOST;
+
+	if (unlikely(!peer)) {
+		rxe_engine_drop(engine, burst, RXE_CNT_DROP_NO_QP);
+		return verdict;
+	}
+	spin_lock(&peer->responder.lock);
+	if (rxe_task_admits(engine, &peer->responder, path, burst))
+		verdict = rxe_local_receive(&peer->conn, burst);
+	spin_unlock(&peer->responder.lock);
+	return verdict;
+}
+
+static enum rxe_verdict rxe_link_enter_group(struct rxe_engine *engine,
+					     const struct rxe_path *path, struct rxe_burst *burst)
+{
+	enum rxe_verdict verdict = RXE_LOST;
+	struct rxe_member *member;
+
+	if (!rxe_group_admits(engine, burst))
+		return verdict;
+	rxe_for_each_possible_member(engine, member, &path->dest) {
+		enum rxe_verdict one;
+
+		if (!ipv6_addr_equal(&member->group.addr, &path->dest))
+			continue;
+		one = rxe_link_enter(engine, member->qp, path, burst);
+		/* Once one member has the datagram, it must not be sent again. */
+		if (verdict != RXE_DONE)
+			verdict = one;
+		if (verdict >= RXE_WAIT)
+			break;
+	}
+	return verdict;
+}
+
+static __always_inline enum rxe_verdict rxe_link_send_local(struct rxe_side *side,
+							    const struct rxe_path *path,
+							    struct rxe_burst *burst)
+{
+	struct rxe_engine *engine = rxe_conn_qp(side->conn)->engine;
+	enum rxe_verdict verdict;
+
+	burst->runner = side;
+	if (unlikely(path->multicast))
+		verdict = rxe_link_enter_group(engine, path, burst);
+	else
+		verdict = rxe_link_enter(engine, xa_load(&engine->qps, burst->dest_qpn), path,
+					 burst);
+	if (likely(verdict == RXE_DONE)) {
+		rxe_count(&engine->port.shared, RXE_CNT_LOCAL_BURSTS);
+		rxe_count_add(&engine->port.shared, RXE_CNT_LOCAL_BYTES, burst->length);
+	}
+	return verdict;
+}
+
+static inline enum rxe_verdict rxe_link_sent(struct rxe_side *side, enum rxe_verdict verdict)
+{
+	if (unlikely(verdict == RXE_WAIT))
+		rxe_env_wake_at(side, ktime_get_ns() + FAULT_RECHECK_NS);
+	return verdict;
+}
+
+enum rxe_verdict rxe_env_deliver(struct rxe_side *side, struct rxe_burst *burst)
+{
+	struct rxe_qp *qp = rxe_conn_qp(side->conn);
+	struct rxe_port *port = &qp->engine->port;
+
+	lockdep_assert_held(&qp->requester.lock);
+	trace_rxe_send(side->conn, burst);
+	if (likely(rxe_link_is_open(port, &qp->path, &qp->ends)))
+		return rxe_link_sent(side, rxe_link_send_local(side, &qp->path, burst));
+	rxe_count(&port->shared, RXE_CNT_SEND_ERR);
+	rxe_count(&port->shared, RXE_CNT_SEND_NO_ROUTE);
+	return RXE_LOST;
+}
+
+static enum rxe_verdict rxe_link_send_local_datagram(struct rxe_task *task,
+						     const struct rxe_path *path,
+						     struct rxe_burst *burst)
+{
+	enum rxe_verdict verdict = RXE_WAIT;
+	struct rxe_envelope envelope;
+
+	/* If an earlier datagram was refused, this one will be sent again with it. */
+	if (!task->tx.refused) {
+		rxe_path_envelope(path, burst, &envelope);
+		burst->envelope = &envelope;
+		verdict = rxe_link_send_local(task->side, path, burst);
+		burst->envelope = NULL;
+	}
+	if (verdict >= RXE_WAIT)
+		burst->count = 0;
+	return verdict;
+}
+
+/* A datagram's address handle chooses its link. A multicast may take both. */
+static noinline enum rxe_verdict rxe_link_send_datagram(struct rxe_task *task,
+							struct rxe_burst *burst)
+{
+	const struct rxe_destination *to = xa_load(&task->qp->engine->destinations, burst->ah);
+	struct rxe_port *port = &task->qp->engine->port;
+	struct rxe_local_ends ends = {};
+	const struct rxe_path *path;
+
+	if (!to || to->pd != task->qp->keys.pd) {
+		burst->count = 0;
+		return RXE_BAD_AH;
+	}
+	/* The specification has it dropped without an error. */
+	if (burst->length > READ_ONCE(port->mtu)) {
+		rxe_count(&port->shared, RXE_CNT_SEND_TOO_LONG);
+		return RXE_LOST;
+	}
+
+	path = &to->path;
+	/* If its address has left this device, it may be found on the wire. */
+	if ((to->link == &rxe_local_link || path->multicast) &&
+	    rxe_link_is_open(port, path, &ends)) {
+		enum rxe_verdict verdict = rxe_link_send_local_datagram(task, path, burst);
+
+		/* What is sent on lo comes back, and would be delivered twice. */
+		if (!path->multicast || verdict >= RXE_WAIT || (port->ndev->flags & IFF_LOOPBACK) ||
+		    path->ipv4 != ipv6_addr_v4mapped(&path->source))
+			return verdict;
+	}
+	task->tx.source_port = rdma_get_udp_sport(path->flow_label, burst->src_qpn,
+						  burst->dest_qpn);
+	return rxe_tx_send(&task->tx, path, task->side, burst);
+}
+
+enum rxe_verdict rxe_env_send(struct rxe_side *side, struct rxe_burst *burst)
+{
+	struct rxe_task *task = rxe_side_task(side);
+
+	trace_rxe_send(side->conn, burst);
+	if (burst->service == RXE_UD)
+		return rxe_link_sent(side, rxe_link_send_datagram(task, burst));
+	return rxe_link_sent(side, rxe_tx_send(&task->tx, &task->qp->path, side, burst));
+}
+
+u32 rxe_env_room(struct rxe_side *side)
+{
+	struct rxe_tx *tx = &rxe_side_task(side)->tx;
+	u32 room = rxe_tx_room(tx);
+
+	if (unlikely(!room))
+		rxe_env_wake_at(side, rxe_tx_deadline(tx));
+	return room;
+}
+
+bool rxe_env_take_turn(struct rxe_side *side)
+{
+	return rxe_tx_take_turn(&rxe_side_task(side)->tx);
+}
+
+bool rxe_env_flush(struct rxe_side *side, rxe_psn_t *psn)
+{
+	return rxe_tx_flush(&rxe_side_task(side)->tx, psn);
+}

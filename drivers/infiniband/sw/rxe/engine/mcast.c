@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keeps the table of which UD QPs are in which multicast group. */
+#include "internal.h"
+
+/* Find @qp in the group at @addr, and count that group's members. */
+static struct rxe_member *rxe_mcast_find(struct rxe_qp *qp, const struct in6_addr *addr, u32 *count)
+{
+	struct rxe_member *member, *found = NULL;
+
+	*count = 0;
+	rxe_for_each_possible_member(qp->engine, member, addr) {
+		if (!ipv6_addr_equal(&member->group.addr, addr))
+			continue;
+		++*count;
+		if (member->qp == qp)
+			found = member;
+	}
+	return found;
+}
+
+/* Returns -EEXIST for a member: ib_core counts each success, and expects as many detaches. */
+int rxe_mcast_attach(struct rxe_qp *qp, const u8 *gid)
+{
+	struct rxe_member *member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
+	struct rxe_engine *engine = qp->engine;
+	u32 count;
+	int err;
+
+	if (!member)
+		return -ENOMEM;
+	rxe_gid_to_addr(gid, &member->group.addr);
+	member->qp = qp;
+
+	mutex_lock(&engine->mcast_mutex);
+	if (rxe_mcast_find(qp, &member->group.addr, &count))
+		err = -EEXIST;
+	else if (count == RXE_MAX_GROUP_MEMBERS || engine->nr_members == RXE_MAX_MEMBERSHIPS)
+		err = -ENOMEM;
+	else
+		err = rxe_group_join(&engine->port, &member->group);
+	if (err) {
+		kfree(member);
+	} else {
+		hash_add_rcu(engine->members, &member->node, ipv6_addr_hash(&member->group.addr));
+		engine->nr_members++;
+	}
+	mutex_unlock(&engine->mcast_mutex);
+	return err;
+}
+
+int rxe_mcast_detach(struct rxe_qp *qp, const u8 *gid)
+{
+	struct rxe_engine *engine = qp->engine;
+	struct rxe_member *member;
+	struct in6_addr addr;
+	u32 count;
+
+	rxe_gid_to_addr(gid, &addr);
+	mutex_lock(&engine->mcast_mutex);
+	member = rxe_mcast_find(qp, &addr, &count);
+	if (member) {
+		hash_del_rcu(&member->node);
+		engine->nr_members--;
+	}
+	mutex_unlock(&engine->mcast_mutex);
+	if (!member)
+		return -EINVAL;
+
+	rxe_group_leave(&engine->port, &member->group);
+	kfree_rcu(member, rcu);
+	return 0;
+}
