@@ -157,7 +157,7 @@ int end_step_attr(const struct end *end, enum ibv_qp_state state, struct ibv_qp_
 		.dest_qp_num = end->peer.qpn,
 		.rq_psn = end->peer.psn,
 		.max_dest_rd_atomic = conf->rd_atomic,
-		.min_rnr_timer = 12,	/* 0.64 ms */
+		.min_rnr_timer = conf->rnr_timer,
 		.sq_psn = conf->psn,
 		.timeout = conf->timeout,
 		.retry_cnt = conf->retry,

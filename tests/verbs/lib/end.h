@@ -11,6 +11,8 @@
 #define MAX_SGE		32
 #define MAX_INLINE	256
 #define FOREVER		7	/* as rnr_retry */
+#define RNR_640_US	12	/* as rnr_timer */
+#define RNR_164_MS	28
 
 struct dev {
 	struct ibv_context *ctx;
@@ -34,6 +36,7 @@ struct conf {
 	__u8 timeout;
 	__u8 retry;
 	__u8 rnr_retry;
+	__u8 rnr_timer;
 	__u8 rd_atomic;
 	bool signal_all;
 	bool events;		/* give the CQs a completion channel */
@@ -46,7 +49,8 @@ struct conf {
 
 #define CONF(...) ((struct conf){ .type = IBV_QPT_RC, .mtu = 1024, .depth = 32, .sges = 8, \
 				  .psn = 0x123456, .access = ACCESS_REMOTE, .timeout = 17, \
-				  .retry = 7, .rnr_retry = FOREVER, .rd_atomic = 8, __VA_ARGS__ })
+				  .retry = 7, .rnr_retry = FOREVER, .rnr_timer = RNR_640_US, \
+				  .rd_atomic = 8, __VA_ARGS__ })
 
 /* What an end must know of its peer. */
 struct address {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whatever one QP does, another gets its turn. The order shows it, and no clock. */
 #include <pthread.h>
-#include <sched.h>
 
 #include "stress.h"
 
@@ -11,11 +10,7 @@
 /* So that a second CPU hides nothing. Workers are not bound by this. */
 static void keep_to_one_cpu(void)
 {
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(0, &set);
-	OK(sched_setaffinity(0, sizeof(set), &set));
+	keep_to_cpu(0);
 }
 
 static void take_turns(struct pair p)

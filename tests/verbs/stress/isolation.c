@@ -6,8 +6,6 @@
 
 #include "stress.h"
 
-#define NOBODY	65534
-
 TEST_EACH(foreign_keys, links, "isolation_of_keys_holds_on_the_%s_link")
 {
 	struct pair p = pair_between(&dev_a, row->far, CONF());
@@ -82,7 +80,7 @@ TEST(isolation_by_the_memlock_limit_holds_for_an_ordinary_user)
 	struct pair p;
 
 	OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 256 * KIB, 256 * KIB }));
-	OK(setresuid(NOBODY, NOBODY, NOBODY));
+	become_nobody();
 	p = pair_between(dev_again(&dev_a), dev_again(&dev_b), CONF(.depth = 4096));
 	transfer(p, IBV_WR_SEND, 0, 0, BUF_LEN);
 	CHECK(!ibv_reg_mr(p.a->dev->pd, large->mem, large->len, ACCESS_ALL));
@@ -167,7 +165,8 @@ static const struct {
 TEST_EACH(charged, costs, "isolation_charges_%s_to_the_cgroup")
 {
 	sparse_reader = pair_new(CONF());
-	cgroup_enter();
+	cgroup_create();
+	cgroup_join();
 	cgroup_note_charge();
 	row->make();
 	cgroup_expect_charge(row->least_kib);

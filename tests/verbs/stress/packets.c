@@ -182,7 +182,8 @@ TEST(packet_that_comes_early_is_held_at_the_cost_of_the_qps_owner)
 	unsigned int i;
 	struct pair p;
 
-	cgroup_enter();
+	cgroup_create();
+	cgroup_join();
 	p = pair_new(CONF());
 	transfer(pair_reverse(p), IBV_WR_SEND, 0, 0, 1);
 	packet.qpn = htonl(p.b->qp->qp_num);

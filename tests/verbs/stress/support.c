@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <limits.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "stress.h"
 
-#define MAX_MAPPINGS 64
+#define MAX_MAPPINGS		64
+#define NOBODY			65534
+#define USUAL_PATIENCE_MS	10000
 
 const struct link links[] = { { "local", &dev_a }, { "wire", &dev_b } };
 
@@ -72,4 +79,68 @@ struct pair pair_between(struct dev *from, struct dev *to, struct conf conf)
 	pair_resize(p, BUF_LEN);
 	pair_connect(p);
 	return p;
+}
+
+unsigned int slowdown(void)
+{
+	return (patience_ms + USUAL_PATIENCE_MS - 1) / USUAL_PATIENCE_MS;
+}
+
+__u8 ack_timeout(__u8 usual)
+{
+	unsigned int doublings = 0;
+
+	while (1U << doublings < slowdown())
+		doublings++;
+	return usual + doublings;
+}
+
+bool kernel_is_before(unsigned int major, unsigned int minor)
+{
+	struct utsname name;
+	char version[32];
+
+	OK(uname(&name));
+	snprintf(version, sizeof(version), "%u.%u", major, minor);
+	return strverscmp(name.release, version) < 0;
+}
+
+void keep_to_cpu(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	OK(sched_setaffinity(0, sizeof(set), &set));
+}
+
+void become_nobody(void)
+{
+	OK(setresuid(NOBODY, NOBODY, NOBODY));
+}
+
+int prefetch(struct ibv_pd *pd, struct ibv_sge range)
+{
+	const struct ib_uverbs_attr attrs[] = {
+		{ .attr_id = UVERBS_ATTR_ADVISE_MR_PD_HANDLE, .data = pd->handle },
+		{ .attr_id = UVERBS_ATTR_ADVISE_MR_ADVICE, .len = sizeof(__u64),
+		  .data = IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE },
+		{ .attr_id = UVERBS_ATTR_ADVISE_MR_FLAGS, .len = sizeof(__u64),
+		  .data = IBV_ADVISE_MR_FLAG_FLUSH },
+		{ .attr_id = UVERBS_ATTR_ADVISE_MR_SGE_LIST, .len = sizeof(range),
+		  .data = (uintptr_t)&range },
+	};
+	union {
+		struct ib_uverbs_ioctl_hdr hdr;
+		char space[sizeof(struct ib_uverbs_ioctl_hdr) + sizeof(attrs)];
+	} command = { .hdr = {
+		.length = sizeof(command),
+		.object_id = UVERBS_OBJECT_MR,
+		.method_id = UVERBS_METHOD_ADVISE_MR,
+		.num_attrs = ARRAY_SIZE(attrs),
+		.driver_id = RDMA_DRIVER_RXE,
+	} };
+
+	memcpy(command.space + sizeof(command.hdr), attrs, sizeof(attrs));
+	return ioctl(pd->context->cmd_fd, RDMA_VERBS_IOCTL, &command) ? errno : 0;
 }
