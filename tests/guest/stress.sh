@@ -28,14 +28,56 @@ forged_packets() {
 	expect_failure kernel_logged '*rxe*'
 }
 
-on_a_file_system_of_its_own() {
-	modprobe ext4 || skip "this kernel has no ext4"
+with_loop_devices() {
 	modprobe loop
-	mkdir "$TMP/mount"
-	mke2fs -q "$TMP/image" 2M
-	mount -t ext4 -o loop "$TMP/image" "$TMP/mount"
-	trap 'fsfreeze --unfreeze "$TMP/mount" 2>/dev/null || true; umount -l "$TMP/mount"' EXIT
-	STALLING_FILE=$TMP/mount/file quietly local 'stalled_*' "$@"
+	quietly "$@"
+}
+
+# On a plain veth, a responder soon waits for its own packets to leave, and so has no
+# work left for the engine. netem takes them off its hands, as a NIC would.
+behind_a_delay() {
+	fixture veth
+	tc qdisc add dev veth2 root netem delay 200us limit 100000
+	undo_later tc qdisc delete dev veth2 root
+	quietly veth "$@"
+}
+
+# The kernel keeps a twentieth of each CPU from real-time tasks, which would let the
+# driver's workers creep along. Kernels differ in which of these settings they have.
+without_real_time_limits() {
+	local file
+
+	fixture veth
+	for file in /sys/kernel/debug/sched/fair_server/cpu*/runtime; do
+		[[ ! -e $file ]] || set_for_this_test "$file" 0
+	done
+	set_for_this_test /proc/sys/kernel/sched_rt_runtime_us -1
+	behind_a_delay "$@"
+}
+
+set_for_this_test() {
+	undo_later write_to "$1" "$(cat "$1")"
+	write_to "$1" "$2"
+}
+
+write_to() {
+	echo "$2" >"$1"
+}
+
+# Only under check_program, whose command has a shell of its own.
+undo_later() {
+	UNDO="${*@Q}; ${UNDO-}"
+	trap 'eval "$UNDO"' EXIT
+}
+
+deleting_a_link_waits_for_no_stuck_fault_of_a() {
+	local output
+
+	only_ours "waits for every program to close the device"
+	modprobe loop
+	fixture veth
+	output=$(verbs_stress "deleting_a_link_*_$1") || fail "$output"
+	add_device rxe1 veth1 10.1.0.1 fd01::1
 }
 
 nothing_is_left_and_the_module_unloads() {
@@ -57,9 +99,17 @@ as_nobody() {
 for topic in teardown rings isolation fairness; do
 	check_program "$topic" quietly veth "${topic}_*"
 done
+check_program engine behind_a_delay 'engine_*'
+check_program real_time without_real_time_limits 'real_time_*'
+check_program memory with_loop_devices veth 'memory_*'
+check_program paging_veth with_loop_devices veth 'paging_*'
+check_program stuck_faults with_loop_devices veth 'stuck_fault*'
+for cause in local_write wire_write prefetch; do
+	check deleting_a_link_waits_for_no_stuck_fault_of_a "$cause"
+done
 check_program packets forged_packets
-check_program paging on_a_file_system_of_its_own
 check_program wire quietly wire 'reconnecting_*'
 check_program local quietly local 'reconnecting_*'
+check_program paging_local with_loop_devices local 'paging_*'
 check_program nobody as_nobody
 check nothing_is_left_and_the_module_unloads
