@@ -2,10 +2,10 @@
 /*
  * Memory whose page faults do not end, as under a disk or a FUSE server that never answers.
  *
- * Our small kernels have neither FUSE, device-mapper nor a file system that freezes, and a
- * userfaultfd does not hold up a fault that another task takes. So the memory maps a loop
- * device, whose only worker is made to wait: it has a write to do, and a gatekeeper holds
- * the lock of the file beneath, in a write() from a page that a userfaultfd withholds.
+ * Our small kernels have neither FUSE, device-mapper nor a file system that freezes. So the
+ * memory maps a loop device, whose only worker is made to wait: it has a write to do, and
+ * a gatekeeper holds the lock of the file beneath, in a write() from a page that a
+ * userfaultfd withholds.
  */
 #include <fcntl.h>
 #include <linux/loop.h>

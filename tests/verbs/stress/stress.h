@@ -56,10 +56,7 @@ bool program_reached(const struct program *program, unsigned int stage);
 void program_await(struct program *program, unsigned int stage);
 void program_join(struct program *program);
 
-/*
- * Memory whose page faults last as long as the test likes. A fault holds its process's
- * mmap lock, so during a stall that process must not map, unmap, fork or start a thread.
- */
+/* Memory whose page faults last as long as the test likes. */
 struct stall *stall_new(size_t len);
 /* Puts it under @buf from @off on, with a pattern that the model gets too. */
 void stall_map(struct stall *stall, struct buf *buf, size_t off);

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "stress.h"
@@ -117,6 +119,65 @@ TEST(stuck_faults_of_one_program_hold_up_no_other)
 	stall_end(stall);
 	program_reach(owner, ENDED);
 	program_join(owner);
+}
+
+static void offer_a_stalled_page(struct program *self, const void *peer)
+{
+	struct end *target = end_new(&dev_a, CONF());
+	struct buf *region = stalled_region(PAGE);
+
+	end_connect(target, *(const struct address *)peer);
+	self->address = end_address(target);
+	self->iova = region->iova;
+	self->rkey = region->mr->rkey;
+	program_reach(self, READY);
+	program_await(self, ENDED);
+}
+
+TEST_EACH(killed, links, "stuck_fault_of_a_killed_program_keeps_no_%s_peer_waiting")
+{
+	struct end *end = end_new(row->far, CONF());
+	struct address address = end_address(end);
+	struct program *owner;
+	struct wr wr;
+
+	stall = stall_new(PAGE);
+	owner = program_start(offer_a_stalled_page, &address);
+	program_await(owner, READY);
+	end_connect(end, owner->address);
+	wr = wr_make(IBV_WR_RDMA_WRITE, buf_new(row->far->pd, PAGE), 0, NULL, 0, 100);
+	wr.raddr = owner->iova;
+	wr.rkey = owner->rkey;
+
+	stall_begin(stall);
+	post(end, &wr);
+	stall_await_fault(stall);
+	OK(kill(owner->pid, SIGKILL));
+	expect_wc(end->scq, wr.id, IBV_WC_REM_ACCESS_ERR);
+	stall_end(stall);
+	CHECK_EQ(waitpid(owner->pid, NULL, 0), owner->pid);
+}
+
+/* A UC QP survives the loss of the region. The program maps memory during the fault. */
+TEST(stuck_fault_of_a_deregistered_region_holds_up_no_later_one)
+{
+	struct pair p = pair_between(&dev_b, &dev_a, CONF(.type = IBV_QPT_UC));
+	struct buf *region;
+	struct wr wr;
+
+	stall = stall_new(PAGE);
+	region = stalled_region(PAGE);
+	wr = wr_make(IBV_WR_RDMA_WRITE, p.a->buf, 0, region, 0, 100);
+	stall_begin(stall);
+	post(p.a, &wr);
+	expect_done(p.a, &wr);
+	stall_await_fault(stall);
+	OK(ibv_dereg_mr(region->mr));
+
+	p.b->buf = MUST(buf_map(BUF_LEN, 0));
+	buf_register(p.b->buf, dev_a.pd, ODP_ACCESS);
+	transfer(p, IBV_WR_RDMA_WRITE_WITH_IMM, 0, 0, 100);
+	stall_end(stall);
 }
 
 static const struct cause {
