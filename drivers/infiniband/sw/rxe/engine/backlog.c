@@ -127,6 +127,10 @@ static int rxe_backlog_class(const struct rxe_task *task)
 	return task == &task->qp->responder ? RESPONDERS : REQUESTERS;
 }
 
+/**
+ * rxe_backlog_add() - leave a task to the workers
+ * @task: which is locked, and not in the backlog
+ */
 void rxe_backlog_add(struct rxe_task *task)
 {
 	struct rxe_share *share = &task->qp->owner->shares[rxe_backlog_class(task)];
@@ -143,6 +147,10 @@ void rxe_backlog_add(struct rxe_task *task)
 	spin_unlock(&rxe_backlog.lock);
 }
 
+/**
+ * rxe_backlog_remove() - take a task from the workers, and make it idle
+ * @task: which is locked, and in the backlog
+ */
 void rxe_backlog_remove(struct rxe_task *task)
 {
 	struct rxe_share *share = &task->qp->owner->shares[rxe_backlog_class(task)];

@@ -3,6 +3,11 @@
 #include <linux/rcupdate_wait.h>
 #include "internal.h"
 
+/**
+ * rxe_engines_init() - start what all devices share: workers, pagers and the network
+ *
+ * Return: 0 or an error.
+ */
 int rxe_engines_init(void)
 {
 	int err = rxe_backlog_init();
@@ -22,6 +27,9 @@ err_backlog:
 	return err;
 }
 
+/**
+ * rxe_engines_exit() - stop all that again, once no device is left
+ */
 void rxe_engines_exit(void)
 {
 	rxe_net_exit();
@@ -30,7 +38,14 @@ void rxe_engines_exit(void)
 	rxe_backlog_exit();
 }
 
-/* @engine is zeroed memory, and @name lasts as long as it does. */
+/**
+ * rxe_engine_init() - prepare a device's data path
+ * @engine: zeroed memory
+ * @ndev: its netdev, which is held from now on
+ * @name: the device's, which must last as long as @engine
+ *
+ * Return: 0 or an error.
+ */
 int rxe_engine_init(struct rxe_engine *engine, struct net_device *ndev, const char *name)
 {
 	int err = rxe_key_table_init(&engine->keys, &engine->port.shared);
@@ -50,7 +65,11 @@ int rxe_engine_init(struct rxe_engine *engine, struct net_device *ndev, const ch
 	return 0;
 }
 
-/* A device outlives a namespace that its netdev has left, and its routes there must not. */
+/**
+ * rxe_engine_forget_routes() - drop the routes that a device's QPs have in a namespace
+ * @engine: the device, which outlives a namespace that its netdev has left
+ * @net: the namespace
+ */
 void rxe_engine_forget_routes(struct rxe_engine *engine, const struct net *net)
 {
 	unsigned long qpn;
@@ -67,6 +86,10 @@ void rxe_engine_forget_routes(struct rxe_engine *engine, const struct net *net)
 	rcu_read_unlock();
 }
 
+/**
+ * rxe_engine_destroy() - free a device's data path
+ * @engine: which has no object and no address left
+ */
 void rxe_engine_destroy(struct rxe_engine *engine)
 {
 	/* Packets find the port under RCU. */

@@ -18,7 +18,14 @@ static struct rxe_member *rxe_mcast_find(struct rxe_qp *qp, const struct in6_add
 	return found;
 }
 
-/* Returns -EEXIST for a member: ib_core counts each success, and expects as many detaches. */
+/**
+ * rxe_mcast_attach() - add a UD QP to a multicast group
+ * @qp: the QP
+ * @gid: the group
+ *
+ * Return: 0, or -ENOMEM at a limit. For a member it is -EEXIST, because ib_core counts each
+ * success and expects as many detaches.
+ */
 int rxe_mcast_attach(struct rxe_qp *qp, const u8 *gid)
 {
 	struct rxe_member *member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
@@ -48,6 +55,13 @@ int rxe_mcast_attach(struct rxe_qp *qp, const u8 *gid)
 	return err;
 }
 
+/**
+ * rxe_mcast_detach() - take a QP out of a multicast group
+ * @qp: the QP
+ * @gid: the group
+ *
+ * Return: 0, or -EINVAL if it is no member.
+ */
 int rxe_mcast_detach(struct rxe_qp *qp, const u8 *gid)
 {
 	struct rxe_engine *engine = qp->engine;

@@ -53,7 +53,13 @@ struct rxe_qp *rxe_qp_create(struct rxe_engine *engine, struct ib_qp *ibqp,
 	return qp;
 }
 
-/* Give @qp its number, by which packets find it until rxe_qp_kill(). */
+/**
+ * rxe_qp_publish() - give a QP its number, by which packets find it until rxe_qp_kill()
+ * @qp: whose rings exist by now
+ * @gsi: it is to be QP 1
+ *
+ * Return: 0 or an error.
+ */
 int rxe_qp_publish(struct rxe_qp *qp, bool gsi)
 {
 	struct rxe_engine *engine = qp->engine;
@@ -109,7 +115,11 @@ static void rxe_qp_assert_locked(struct rxe_qp *qp)
 	lockdep_assert_held(&qp->responder.lock);
 }
 
-/* The QP takes from @new what it lacks. */
+/**
+ * rxe_qp_resources_install() - let a QP take what it lacks
+ * @new: from rxe_qp_resources_alloc()
+ * @qp: which is locked
+ */
 void rxe_qp_resources_install(struct rxe_qp_resources *new, struct rxe_qp *qp)
 {
 	struct rxe_task *tasks[] = { &qp->requester, &qp->responder };
@@ -123,6 +133,10 @@ void rxe_qp_resources_install(struct rxe_qp_resources *new, struct rxe_qp *qp)
 	}
 }
 
+/**
+ * rxe_qp_resources_free() - free what the QP has not taken; this may sleep
+ * @new: zeroed, or from rxe_qp_resources_alloc()
+ */
 void rxe_qp_resources_free(struct rxe_qp_resources *new)
 {
 	int i;
@@ -135,7 +149,12 @@ void rxe_qp_resources_free(struct rxe_qp_resources *new)
 	}
 }
 
-/* The peer's QP number is set by now, as the UDP source port depends on it. */
+/**
+ * rxe_qp_connect() - set the way to a QP's peer
+ * @qp: which is locked. Its dest_qpn is set, as the UDP source port depends on it.
+ * @path: to the peer
+ * @link: as rxe_link_choose() gave it
+ */
 void rxe_qp_connect(struct rxe_qp *qp, const struct rxe_path *path, const struct rxe_link *link)
 {
 	u16 port = rdma_get_udp_sport(path->flow_label, qp->conn.qpn, qp->conn.dest_qpn);
@@ -148,7 +167,10 @@ void rxe_qp_connect(struct rxe_qp *qp, const struct rxe_path *path, const struct
 	qp->responder.tx.source_port = port;
 }
 
-/* The QP is about to end. Its datagrams, and the sends whose doorbells are held, still leave. */
+/**
+ * rxe_qp_send_last() - send a QP's datagrams and held doorbells, whatever the host has queued
+ * @qp: which is about to end, and is not locked
+ */
 void rxe_qp_send_last(struct rxe_qp *qp)
 {
 	rxe_tx_unthrottle(&qp->requester.tx, true);
@@ -187,7 +209,10 @@ void rxe_qp_reset(struct rxe_qp *qp)
 	rxe_qp_reset_task(&qp->responder);
 }
 
-/* After this, a published QP touches no ring and no memory, and raises no event. */
+/**
+ * rxe_qp_kill() - make a published QP touch no ring and no memory, and raise no event
+ * @qp: which is not locked
+ */
 void rxe_qp_kill(struct rxe_qp *qp)
 {
 	rxe_qp_lock(qp);
@@ -199,7 +224,10 @@ void rxe_qp_kill(struct rxe_qp *qp)
 	xa_erase(&qp->engine->qps, qp->conn.qpn);
 }
 
-/* The QP was killed or never published, and nobody calls a verb on it any more. */
+/**
+ * rxe_qp_destroy() - stop a QP's tasks, and free it after a grace period
+ * @qp: which was killed or never published, and on which nobody calls a verb any more
+ */
 void rxe_qp_destroy(struct rxe_qp *qp)
 {
 	rxe_task_stop(&qp->requester);

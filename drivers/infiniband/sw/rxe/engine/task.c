@@ -57,7 +57,10 @@ void rxe_task_flush(struct rxe_task *task)
 	rxe_task_drive_for(task, FLUSH_RUNS);
 }
 
-/* After a packet, a timer or a post: run the task, unless somebody else is going to. */
+/**
+ * rxe_task_react() - run a task after a packet, a timer or a post, unless somebody else will
+ * @task: which is locked
+ */
 void rxe_task_react(struct rxe_task *task)
 {
 	int runs = SOFTIRQ_RUNS;

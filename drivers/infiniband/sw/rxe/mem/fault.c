@@ -120,7 +120,14 @@ int rxe_fault_request(struct rxe_fault *fault, const struct rxe_view *view, u32 
 	return -EAGAIN;
 }
 
-/* @done is called with bottom halves off as each request ends. NULL if memory is short. */
+/**
+ * rxe_fault_create() - make a place from which to ask for absent pages
+ * @done: is called as each request ends, with bottom halves off; it may only schedule work
+ * @arg: for @done
+ * @gfp: how to allocate
+ *
+ * Return: the fault, or NULL if memory is short.
+ */
 struct rxe_fault *rxe_fault_create(void (*done)(void *arg), void *arg, gfp_t gfp)
 {
 	struct rxe_fault *fault = kzalloc(sizeof(*fault), gfp);
@@ -135,7 +142,10 @@ struct rxe_fault *rxe_fault_create(void (*done)(void *arg), void *arg, gfp_t gfp
 	return fault;
 }
 
-/* A pending request is abandoned, and not waited for: it may never end. */
+/**
+ * rxe_fault_destroy() - abandon a pending request, which may never end, and call nobody again
+ * @fault: the fault, or NULL
+ */
 void rxe_fault_destroy(struct rxe_fault *fault)
 {
 	if (!fault)
@@ -146,7 +156,10 @@ void rxe_fault_destroy(struct rxe_fault *fault)
 	rxe_fault_put(fault);
 }
 
-/* Replace a side's *@fault if it is stuck on pages that nobody needs any more. Under RCU. */
+/**
+ * rxe_fault_renew() - replace a fault that is stuck on pages that nobody needs any more
+ * @fault: a side's, with that side locked; it may point to NULL
+ */
 void rxe_fault_renew(struct rxe_fault **fault)
 {
 	struct rxe_fault *new, *old = *fault;
@@ -194,7 +207,14 @@ static int rxe_fault_start_prefetch(struct rxe_fault *fault, const struct rxe_ke
 	return err;
 }
 
-/* Fetch all pages of @sge, and wait until that is done or the device is being removed. */
+/**
+ * rxe_fault_prefetch() - fetch all pages of a range, and wait for them
+ * @keys: the caller's PD
+ * @sge: the range, in an on-demand region
+ * @advice: which of the three kinds of prefetch this is
+ *
+ * Return: 0, -EINTR if the caller is killed or the device is being removed, or another error.
+ */
 int rxe_fault_prefetch(const struct rxe_keyspace *keys, const struct ib_sge *sge,
 		       enum ib_uverbs_advise_mr_advice advice)
 {

@@ -3,6 +3,13 @@
 #include <linux/random.h>
 #include "internal.h"
 
+/**
+ * rxe_key_table_init() - make a device's empty table of keys
+ * @table: zeroed memory
+ * @shared: the device's counters
+ *
+ * Return: 0 or an error.
+ */
 int rxe_key_table_init(struct rxe_key_table *table, struct rxe_shared *shared)
 {
 	table->shared = shared;
@@ -10,13 +17,21 @@ int rxe_key_table_init(struct rxe_key_table *table, struct rxe_shared *shared)
 	return rhashtable_init(&table->keys, &rxe_key_params);
 }
 
-/* ib_uverbs waits for every verb before it lets a device go, so none may wait for a page. */
+/**
+ * rxe_key_table_set_closing() - make prefetches give up, or wait again
+ * @table: the device's keys
+ * @closing: the device is being removed, which ib_uverbs does only once every verb has returned
+ */
 void rxe_key_table_set_closing(struct rxe_key_table *table, bool closing)
 {
 	WRITE_ONCE(table->closing, closing);
 	wake_up_all(&table->prefetches);
 }
 
+/**
+ * rxe_key_table_destroy() - free a table of keys
+ * @table: which is empty
+ */
 void rxe_key_table_destroy(struct rxe_key_table *table)
 {
 	rhashtable_destroy(&table->keys);

@@ -81,7 +81,17 @@ static int rxe_region_pin(struct rxe_region *region, u64 start, u64 length, u32 
 	return 0;
 }
 
-/* Register memory of the calling process. The caller has checked the range and @access. */
+/**
+ * rxe_region_create_user() - register memory of the calling process
+ * @table: the device's keys
+ * @pd: the region's
+ * @start: its address in the process; the range does not wrap
+ * @length: its size
+ * @iova: the address by which work requests name @start
+ * @access: supported IB_ACCESS_* flags, which also say whether it is pinned
+ *
+ * Return: the region, or an ERR_PTR().
+ */
 struct rxe_region *rxe_region_create_user(struct rxe_key_table *table, struct ib_pd *pd,
 					  u64 start, u64 length, u64 iova, u32 access)
 {
@@ -109,6 +119,14 @@ struct rxe_region *rxe_region_create_user(struct rxe_key_table *table, struct ib
 	return region;
 }
 
+/**
+ * rxe_region_create_dma() - make a region that covers all kernel memory
+ * @table: the device's keys
+ * @pd: the region's
+ * @access: IB_ACCESS_* flags
+ *
+ * Return: the region, or an ERR_PTR().
+ */
 struct rxe_region *rxe_region_create_dma(struct rxe_key_table *table, struct ib_pd *pd, u32 access)
 {
 	struct rxe_region *region = rxe_region_alloc(table, pd, RXE_KEY_DMA);
@@ -118,6 +136,14 @@ struct rxe_region *rxe_region_create_dma(struct rxe_key_table *table, struct ib_
 	return region;
 }
 
+/**
+ * rxe_region_create_fast() - make a region that is invalid until a REG_MR
+ * @table: the device's keys
+ * @pd: the region's
+ * @max_pages: that it can list
+ *
+ * Return: the region, or an ERR_PTR().
+ */
 struct rxe_region *rxe_region_create_fast(struct rxe_key_table *table, struct ib_pd *pd,
 					  u32 max_pages)
 {
@@ -129,7 +155,12 @@ struct rxe_region *rxe_region_create_fast(struct rxe_key_table *table, struct ib
 	return ERR_PTR(-ENOMEM);
 }
 
-/* Returns -EBUSY, and changes nothing, while a window is bound to @region. */
+/**
+ * rxe_region_destroy() - deregister a region, after which no byte moves through it
+ * @region: the region
+ *
+ * Return: 0, or -EBUSY with nothing changed while a window is bound to it.
+ */
 int rxe_region_destroy(struct rxe_region *region)
 {
 	struct rxe_key *key = &region->key;
@@ -161,9 +192,17 @@ static int rxe_region_add_page(struct ib_mr *ibmr, u64 address)
 	return 0;
 }
 
-/*
- * A consumer may map a region that is still valid, and post its LOCAL_INV and
- * REG_MR together. The old key must not reach the new pages meanwhile.
+/**
+ * rxe_region_map_sg() - list the pages for a region's next REG_MR, as ib_map_mr_sg()
+ * @ibmr: the region
+ * @sg: the memory
+ * @nents: the entries of @sg
+ * @offset: into the first entry
+ *
+ * A consumer may map a region that is still valid, and post its LOCAL_INV and REG_MR together. The
+ * old key must not reach the new pages meanwhile.
+ *
+ * Return: the entries that were mapped, or an error.
  */
 int rxe_region_map_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsigned int *offset)
 {

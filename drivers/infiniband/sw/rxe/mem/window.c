@@ -102,6 +102,14 @@ bool rxe_window_bind(const struct rxe_keyspace *keys, const struct rxe_key_reque
 	return false;
 }
 
+/**
+ * rxe_window_create() - make an unbound window
+ * @table: the device's keys
+ * @pd: the window's
+ * @kind: RXE_KEY_WINDOW_1 or RXE_KEY_WINDOW_2
+ *
+ * Return: the window, or an ERR_PTR().
+ */
 struct rxe_window *rxe_window_create(struct rxe_key_table *table, const struct ib_pd *pd,
 				     enum rxe_key_kind kind)
 {
@@ -114,6 +122,11 @@ struct rxe_window *rxe_window_create(struct rxe_key_table *table, const struct i
 	return ERR_PTR(err);
 }
 
+/**
+ * rxe_window_destroy() - unbind and free a window, after which no byte moves through it
+ * @table: the device's keys
+ * @window: the window
+ */
 void rxe_window_destroy(struct rxe_key_table *table, struct rxe_window *window)
 {
 	rxe_key_remove(table, &window->key);

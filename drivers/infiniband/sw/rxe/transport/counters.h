@@ -63,6 +63,10 @@ enum rxe_counter {
 	RXE_NR_COUNTERS
 };
 
+/**
+ * struct rxe_counters - one CPU's share of a device's counters
+ * @value: by &enum rxe_counter
+ */
 struct rxe_counters {
 	u64 value[RXE_NR_COUNTERS];
 };

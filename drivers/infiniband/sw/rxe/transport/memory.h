@@ -50,23 +50,72 @@ struct rxe_key_request {
 	u64 length;
 };
 
-/* Check that @sge's key covers it and grants @access, and hold it until the close. */
+/**
+ * rxe_env_open() - check an element's key, and hold it until rxe_env_close()
+ * @view: is filled in
+ * @keys: on whose behalf
+ * @sge: the element, all of which the key must cover
+ * @access: the IB_ACCESS_* rights that it must grant
+ *
+ * Return: false if the key does not allow that.
+ */
 bool rxe_env_open(struct rxe_view *view, const struct rxe_keyspace *keys,
 		  const struct rxe_sge *sge, u32 access);
-/*
- * Give the address of byte @offset, and shorten *@length to what is contiguous
- * there. Returns -EFAULT, or -EAGAIN if @side will be run once it is paged in.
+
+/**
+ * rxe_env_map() - get the address of a byte of an open view
+ * @side: that is run again if the page is absent
+ * @view: the view
+ * @offset: of the byte
+ * @addr: is set to its address
+ * @length: is shortened to what is contiguous there
+ *
+ * Return: 0, or -EFAULT, or -EAGAIN if the page is on its way.
  */
 int rxe_env_map(struct rxe_side *side, struct rxe_view *view, u32 offset,
 		u8 **addr, u32 *length);
+
+/**
+ * rxe_env_close() - let go of a view's key and pages
+ * @view: the view
+ */
 void rxe_env_close(struct rxe_view *view);
-/* Whether a page that @side asked for is still on its way. */
+
+/**
+ * rxe_env_paging() - ask whether a side waits for a page
+ * @side: the side, locked
+ *
+ * Return: true if a page that it asked for is on its way.
+ */
 bool rxe_env_paging(const struct rxe_side *side);
 
+/**
+ * rxe_env_change_key() - invalidate, bind or register a key
+ * @keys: on whose behalf
+ * @request: from the send queue
+ *
+ * Return: the status of its completion.
+ */
 enum ib_wc_status rxe_env_change_key(const struct rxe_keyspace *keys,
 				     const struct rxe_key_request *request);
+
+/**
+ * rxe_env_invalidate_remote() - invalidate a key for a SEND with invalidate
+ * @keys: the responder's
+ * @rkey: the key
+ *
+ * Return: false if the peer may not do that.
+ */
 bool rxe_env_invalidate_remote(const struct rxe_keyspace *keys, u32 rkey);
-/* Whether @rkey names a region or window that grants @access at all. */
+
+/**
+ * rxe_env_key_grants() - check a key's rights, whatever its range
+ * @keys: the responder's
+ * @rkey: the key of a region or window
+ * @access: IB_ACCESS_* rights
+ *
+ * Return: true if it grants them.
+ */
 bool rxe_env_key_grants(const struct rxe_keyspace *keys, u32 rkey, u32 access);
 
 #endif

@@ -158,7 +158,10 @@ static const struct ib_device_ops * const rxe_device_all_ops[] = {
 	&rxe_stats_ops,
 };
 
-/* The namespace @net is going away, so no device may keep a route in it. */
+/**
+ * rxe_devices_forget_routes() - drop all devices' routes in a namespace
+ * @net: which is going away
+ */
 void rxe_devices_forget_routes(const struct net *net)
 {
 	struct rxe_dev *dev;
@@ -195,6 +198,13 @@ static void rxe_device_describe(struct rxe_dev *dev, struct net_device *ndev)
 	mutex_unlock(&rxe_devices_mutex);
 }
 
+/**
+ * rxe_device_add() - create a device and register it with ib_core
+ * @name: the device's
+ * @ndev: its netdev
+ *
+ * Return: 0 or an error.
+ */
 int rxe_device_add(const char *name, struct net_device *ndev)
 {
 	struct rxe_dev *dev = ib_alloc_device(rxe_dev, ibdev);

@@ -113,7 +113,10 @@ static void __maybe_unused rxe_port_report_event(struct ib_device *ibdev, struct
 {
 }
 
-/* Take up the netdev's MTU and state, and announce a change of state. */
+/**
+ * rxe_port_follow_netdev() - take up the netdev's MTU and state, and announce a change of state
+ * @dev: the device; the caller holds the RTNL
+ */
 void rxe_port_follow_netdev(struct rxe_dev *dev)
 {
 	struct rxe_port *port = &dev->engine.port;

@@ -110,10 +110,14 @@ void rxe_queue_destroy(struct rxe_queue *queue)
 		rxe_queue_free(queue);
 }
 
-/*
- * With @ring locked and @count entries waiting from @first, copy a bounded
- * number. Once all are in, the new ring takes its place. Until then this
- * returns -EAGAIN, and the caller drops the lock and calls again.
+/**
+ * rxe_queue_move() - copy some of a live ring's entries into its successor
+ * @move: the new ring, and how far this has got
+ * @ring: the old ring, locked; the new one takes its place once all entries are in
+ * @first: the oldest entry that waits
+ * @count: the entries that wait
+ *
+ * Return: 0, or -EAGAIN if the caller is to drop the lock and call again, or another error.
  */
 int rxe_queue_move(struct rxe_move *move, struct rxe_ring *ring, u32 first, u32 count)
 {
