@@ -148,7 +148,9 @@ static int flush_receive(struct ib_qp *qp, u64 id)
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct ib_recv_wr wr = { .wr_id = id };
 
-	return ib_modify_qp(qp, &attr, IB_QP_STATE) ?: ib_post_recv(qp, &wr, NULL);
+	/* On PREEMPT_RT a post is flushed later, and a change of state before it returns. */
+	return ib_modify_qp(qp, &attr, IB_QP_STATE) ?: ib_post_recv(qp, &wr, NULL) ?:
+	       ib_modify_qp(qp, &attr, IB_QP_STATE);
 }
 
 static int destroyed_qp_leaves_only_the_completions_of_others(struct pair *pair)
