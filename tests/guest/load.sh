@@ -158,7 +158,7 @@ gro_merges_verified_traffic() {
 	start_peers --seconds 1 --qps 2 "$@"
 	finish_peers
 	for device in rxe1 rxe2; do
-		expect_shared_skbs "$device" rcvd 150
+		expect_shared_skbs "$device" rcvd
 		expect_growth "$device" drop_icrc -eq 0
 	done
 	set_gro off on 0

@@ -43,10 +43,10 @@ expect_growth() {
 	expect "$2 of $1" "$grown" "$3" "$4"
 }
 
-# expect_shared_skbs DEVICE sent|rcvd [PACKETS_PER_100_SKBS]: sets $grown to the
-# packets. Without batching there is one packet an skb, and ACKs and small messages
-# always travel so. A QP queues what leaves in 2 ms, which on a checking kernel
-# soon is one packet too: there, only its first messages are sure to share skbs.
+# expect_shared_skbs DEVICE sent|rcvd: sets $grown to the packets. Without batching
+# there are exactly as many skbs. No ratio is asked for, since it would measure the
+# machine's speed: a QP queues what leaves in 2 ms, which on a busy host or a checking
+# kernel soon is one packet. Only its first messages are sure to share skbs.
 expect_shared_skbs() {
 	local skbs
 
@@ -55,5 +55,5 @@ expect_shared_skbs() {
 	growth "$1" "$2_pkts"
 	echo "# $1 $2 $grown packets in $skbs skbs" >&3
 	expect "$2_skbs of $1" "$skbs" -gt 0
-	expect "$2_pkts of $1" "$grown" -ge $((SLOWDOWN > 1 ? skbs + 1 : skbs * ${3:-125} / 100))
+	expect "$2_pkts of $1" "$grown" -gt "$skbs"
 }

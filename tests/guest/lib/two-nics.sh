@@ -42,7 +42,7 @@ nic_traffic() {
 	expect_verified "$TMP/peer" "${OPS[$1]}"
 	expect_growth rxe0 rcvd_pkts -gt 0
 	expect_growth rxe0 drop_icrc -eq 0
-	[[ $1 != rc ]] || expect_shared_skbs rxe0 sent 200
+	[[ $1 != rc ]] || expect_shared_skbs rxe0 sent
 }
 
 # shaped_traffic_is_intact MODULE rc|uc|ud [-6]
