@@ -203,6 +203,18 @@ def a_check_of_a_wrapped_kernel_log_fails():
 
 
 @test
+def time_is_kept_after_a_bad_calibration():
+    # The kernel logs its command line, and with it the words of its warning.
+    bad = 'tsc_early_khz=250000 note="tsc: PIT calibration deviates"'
+    rtc = "cat /sys/class/rtc/rtc0/since_epoch"
+    result = launch("--append", bad, "--", "sh", "-c",
+                    f"{rtc}; sleep 3; {rtc}")
+    equal(result.returncode, 0)
+    before, after = map(int, result.stdout.split())
+    assert after - before >= 2, result.stdout
+
+
+@test
 def only_a_stale_breakpoint_earns_a_second_boot():
     for oops, boots in ("int3", 2), ("invalid opcode", 1):
         with tempfile.TemporaryDirectory() as folder:
