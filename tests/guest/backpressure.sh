@@ -12,8 +12,7 @@
 # Any CPU may empty a qdisc, and veth receives on that CPU. With RPS the switch
 # keeps the order, as a wire does.
 build_neighbours() {
-	build_containers
-	fix_container_neighbours
+	build_pinned
 	echo 1 >/sys/class/net/port1/queues/rx-0/rps_cpus
 	echo 1 >/sys/class/net/port2/queues/rx-0/rps_cpus
 }

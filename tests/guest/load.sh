@@ -34,11 +34,10 @@ declare -A SYMPTOMS=(
 build_single() {
 	local n
 
-	build_containers
+	build_pinned
 	for n in 1 2; do
 		inside "c$n" ethtool -K "veth$n" tso off tx-udp-segmentation off
 	done
-	fix_container_neighbours
 }
 
 # on_ports add|delete [QDISC...]: for both directions.
@@ -183,7 +182,7 @@ merged_skb_with_ids() {
 qps_survive_their_own_qdisc() {
 	local -A qdisc=([netem]='rate 100mbit limit 2' [tbf]='rate 100mbit burst 16k limit 32k')
 
-	network containers
+	network pinned
 	# shellcheck disable=SC2086 # several words
 	tc -n c1 qdisc add dev veth1 root "$1" ${qdisc[$1]}
 	start_traffic --qps 4 "${USUAL_TIMEOUT[@]}"

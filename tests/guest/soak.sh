@@ -55,8 +55,7 @@ traffic_is_never_wrong() {
 	[[ $(uname -r) != *-kcsan ]] || echo on >"$KCSAN"
 	# The kernel's patience with a netdev that is still held, scaled as ours is.
 	echo $((10 * SLOWDOWN)) >/proc/sys/net/core/netdev_unregister_timeout_secs
-	scratch_fixture containers
-	fix_container_neighbours
+	scratch_fixture pinned
 	note_counters
 	start_victim
 	for name in "" 127.0.0.1; do

@@ -71,7 +71,7 @@ packets_edited_by_tc_are_dropped() {
 
 # netem cuts the skb into packets that still lie in the sender's buffer.
 corrupted_segments_are_dropped() {
-	network containers
+	network pinned
 	forget_fixture
 	tc qdisc add dev port2 root netem corrupt 30%
 	verified_traffic_until drop_icrc "$@"

@@ -92,7 +92,8 @@ build_containers() {
 	attach 2 veth2
 }
 
-# For a network that loses packets, where one lost ARP packet fails a connecting.
+# ARP has no checksum, and ib_core waits one second for it. So one lost packet fails
+# a connecting, and a corrupted one can leave a wrong address in the table.
 fix_container_neighbours() {
 	local n
 
@@ -105,6 +106,12 @@ fix_container_neighbours() {
 	done
 	await_gids 1
 	await_gids 2
+}
+
+# For a test whose qdisc drops or corrupts packets.
+build_pinned() {
+	build_containers
+	fix_container_neighbours
 }
 
 # network FIXTURE: a test that passes leaves it as it was, or forgets it. It needs
