@@ -186,6 +186,16 @@ containers_talk_in_exclusive_mode() {
 	wait_for not device_exists rxe2
 }
 
+# Of the fixtures: a deleted namespace takes its veths away at a moment of its own.
+netdev_may_vanish_while_it_is_cleared_away() {
+	leave_containers
+	ip link add leaving0 type dummy
+	# shellcheck disable=SC2317 # remove_devices calls it
+	ip() { command ip link delete leaving0 && command ip "$@"; }
+	remove_devices
+	expect_failure test -e /sys/class/net/leaving0
+}
+
 # The argument is rp_filter, which the kernel leaves at 0 and systemd sets to 2.
 build_one_namespace() {
 	load_driver
@@ -282,6 +292,7 @@ check bridge_carries_traffic veth1
 check bond_fails_over_under_traffic
 check device_works_with_ipv6_disabled_by_sysctl
 check containers_talk_in_exclusive_mode
+check netdev_may_vanish_while_it_is_cleared_away
 check link_on_lo_carries_traffic loopback=wire
 check link_on_lo_carries_traffic
 check two_links_talk_in_one_namespace 0

@@ -48,16 +48,17 @@ forget_fixture() {
 	echo >"$STATE/fixture"
 }
 
-# Every RDMA device, and every netdev that a test can have made.
+# Every RDMA device, and every netdev that a test can have made. Any may be leaving by
+# itself: a device after its netdev, and a veth after the namespace of its other end.
 remove_devices() {
 	local path
 
 	for path in "$IB"/*; do
-		# One whose netdev has gone may be leaving by itself.
 		[[ ! -e $path ]] || rdma link delete "${path##*/}" || wait_for test ! -e "$path"
 	done
 	for path in /sys/devices/virtual/net/*; do
-		[[ ! -e $path || $path == */lo ]] || ip link delete "${path##*/}"
+		[[ ! -e $path || $path == */lo ]] || ip link delete "${path##*/}" ||
+			wait_for test ! -e "$path"
 	done
 }
 
