@@ -6,8 +6,8 @@ import sys
 from testlib import ROOT, equal, main, test
 
 sys.path.insert(0, str(ROOT / "scripts/bench"))
-from benchlib import (BenchError, limits, loopback, perftest,  # noqa: E402
-                      schedule, uml_profile)
+from benchlib import (BenchError, congestion, limits, loopback,  # noqa: E402
+                      perftest, schedule, uml_profile)
 from benchlib.compare import Spread, ratio, spread  # noqa: E402
 from benchlib.samples import Results, Sample  # noqa: E402
 
@@ -116,6 +116,121 @@ def a_sample_goes_to_the_function_that_holds_its_address():
                            (0x7f << 40, "[programs]"),
                            (0xffffffff81000000, "[host kernel]")):
         equal(symbols.function(address)[0], where)
+
+
+def timeline(seconds, tick, rates, *more):
+    """Each of `rates` gives a flow's bytes a second at a time."""
+    arrived, lines = [0] * len(rates), []
+    for n in range(round(seconds / tick) + 1):
+        lines.append(f"at {100 + n * tick:.6f} "
+                     + " ".join(str(round(sum_)) for sum_ in arrived))
+        arrived = [sum_ + rate((n + 0.5) * tick) * tick
+                   for sum_, rate in zip(arrived, rates)]
+    return [*lines, "waits" + " 0.1" * len(rates), "dead" + " 0" * len(rates),
+            *more]
+
+
+def verdicts(row, *outputs):
+    """Of outputs that are (contestant, round, test, lines)."""
+    results = Results(rounds=3)
+    for name, number, test_name, lines in outputs:
+        job, = (job for job in congestion.jobs(name, [row])
+                if job.test == test_name)
+        schedule.record(results, number, name, job, lines)
+    return {goal.name: (round(goal.measured.median, 3), goal.missed())
+            for goal in congestion.row_goals(results, row) if goal.measured}
+
+
+@test
+def a_starved_or_dead_qp_misses_the_incast_goals():
+    fair = [lambda time: 25e6 / 8 / 64] * 63
+    starved = timeline(6, 1, [*fair, lambda time: 1e6 * (time < 2)])
+    dead = [*starved, "dead 1" + " 0" * 63]
+    for last, deaths in (starved, (0, False)), (dead, (1, True)):
+        equal(verdicts("incast", *(
+            ("ours", number, "incast64 write", lines)
+            for number, lines in enumerate([starved, starved, last]))),
+            {"incast64, write: died": deaths,
+             "incast64, write: all / link": (0.984, False),
+             "incast64, write: slowest / its share": (0, True)})
+
+
+@test
+def a_death_is_judged_in_every_row():
+    lines = timeline(8, 0.5, [lambda time: 1e6], "dead 1")
+    equal(verdicts("far", ("ours", 1, "far read", lines)),
+          {"far, read: died": (1, True)})
+
+
+@test
+def far_is_judged_against_tcp_in_the_same_round():
+    def output(name, number, test_name, rate):
+        return name, number, test_name, timeline(8, 0.5, [lambda time: rate])
+
+    equal(verdicts("far", output("ours", 1, "far write", 9e6),
+                   output("ours", 2, "far write", 1e6),
+                   output("tcp", 2, "far", 2e6)),
+          {"far, write / TCP": (0.5, True)})
+
+
+@test
+def longer_takes_the_fifth_second_after_the_change():
+    changed = timeline(6.5, 0.05, [lambda t: 9e6 if 5.2 < t < 6.2 else 1e6],
+                       "event 101.2")
+    new = timeline(5, 0.5, [lambda time: 1e7 if time > 3 else 0])
+    equal(verdicts("longer", ("ours", 1, "longer write", changed),
+                   ("ours", 1, "rtt40 write", new)),
+          {"longer, write / rtt40": (0.9, False)})
+
+
+@test
+def a_wait_is_judged_in_turns_and_a_short_run_proves_nothing():
+    for speed, wait, run in ((2, (12, True), (24, False)),
+                             (0.5, (3, False), (6, True))):
+        lines = timeline(12, 12, [lambda time: speed * perftest.MIB] * 1000,
+                         "waits 6" + " 0.5" * 999)
+        equal(verdicts("turns", ("ours", 1, "turns read", lines)),
+              {"turns, read: longest wait / turn": wait,
+               "turns, read: the run / turn": run})
+
+
+@test
+def either_rival_can_miss_its_third():
+    lines = timeline(8, 0.5, [lambda time: 4e6, lambda time: 1e6])
+    equal(verdicts("rival", ("ours", 1, "rival40 write", lines)),
+          {"rival40: QP / link": (0.8, False),
+           "rival40: its rival / link": (0.2, True)})
+
+
+@test
+def a_spike_is_judged_by_what_follows_it():
+    def rate(time):
+        return 1e7 if time < 1.2 else 0 if time < 1.36 else 5e6
+
+    lines = timeline(2.5, 0.01, [rate], "event 101.2",
+                     'queue [{"qlen": 200}]', "resent 10")
+    equal(verdicts("spike", ("ours", 1, "spike write", lines)),
+          {"spike, write: rate after / before": (0.5, True),
+           "spike, write: resent / in flight": (0.05, False)})
+
+
+@test
+def a_timeline_that_is_cut_short_is_an_error():
+    whole = timeline(6.5, 0.05, [lambda time: 1e6], "event 101")
+    for lines in whole[:-3], [*whole, "event 102"], ["at 99", *whole]:
+        try:
+            verdicts("longer", ("ours", 1, "longer write", lines))
+        except BenchError:
+            continue
+        raise AssertionError(f"no error for {lines[0]} ... {lines[-1]}")
+
+
+@test
+def tcp_is_repeated_only_where_a_goal_needs_it():
+    equal([(number, job.test) for number, name, job
+           in congestion.plan(["far", "loss1", "loss5", "turns"], 2, 1)
+           if name == "tcp"],
+          [(1, "far"), (1, "loss0"), (1, "loss1"), (1, "loss5"), (2, "far")])
 
 
 main()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 OUTPUT = ROOT / "build/bench"
-OURS, DISTRO = "ours", "distro"
+OURS, DISTRO, TCP = "ours", "distro", "tcp"
 
 
 class BenchError(Exception):

@@ -2,8 +2,9 @@
 """Ratios, judged against what they must reach and what they aim for."""
 import dataclasses
 
-from . import table
+from . import DISTRO, table
 from .compare import Spread
+from .samples import Results
 
 
 @dataclasses.dataclass(frozen=True)
@@ -13,13 +14,21 @@ class Goal:
     must: float | None = None
     aim: float | None = None
     percent: bool = False
+    at_most: bool = False       # less is better
+    count: bool = False         # and no ratio
+
+    def misses(self, bar: float | None) -> bool:
+        if bar is None or not self.measured:
+            return False
+        median = self.measured.median
+        return median > bar if self.at_most else median < bar
 
     def missed(self) -> bool:
-        return bool(self.must and self.measured
-                    and self.measured.median < self.must)
+        return self.misses(self.must)
 
     def row(self) -> list[str]:
-        suffix, scale = ("%", 100) if self.percent else ("x", 1)
+        suffix, scale = (("%", 100) if self.percent
+                         else ("" if self.count else "x", 1))
 
         def verdict(bar: float | None) -> str:
             if bar is None:
@@ -27,8 +36,9 @@ class Goal:
             if not self.measured:
                 word = "not measured"
             else:
-                word = "met" if self.measured.median >= bar else "MISSED"
-            return f"{bar * scale:g}{suffix} {word}"
+                word = "MISSED" if self.misses(bar) else "met"
+            side = "at most " if self.at_most else ""
+            return f"{side}{bar * scale:.3g}{suffix} {word}"
 
         return [self.name, *table.cells(self.measured, suffix, scale),
                 verdict(self.must), verdict(self.aim)]
@@ -37,6 +47,13 @@ class Goal:
 def only_shown(goals: list[Goal]) -> list[Goal]:
     """For a guest that cannot tell whether they are met."""
     return [dataclasses.replace(goal, must=None, aim=None) for goal in goals]
+
+
+def status(results: Results, goals: list[Goal]) -> int:
+    """For the exit. That the distribution's driver fails is only a result."""
+    if any(failure.contestant != DISTRO for failure in results.failures):
+        return 1
+    return 3 if any(goal.missed() for goal in goals) else 0
 
 
 def show(goals: list[Goal]) -> None:

@@ -1,10 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Jobs that measure the guest itself, with guest/limits.c."""
-import os
-import shlex
-import subprocess
-
-from . import OUTPUT, ROOT, BenchError
+from . import OUTPUT, ROOT, programs
 from .samples import Results
 from .schedule import Job, Reading
 
@@ -18,14 +14,9 @@ VERBS_CALL = "verbs-call"
 
 
 def build() -> None:
-    OUTPUT.mkdir(parents=True, exist_ok=True)
-    compiler = shlex.split(os.environ.get("CC", "cc"))
-    if subprocess.call([*compiler, "-O2", "-Wall", "-Wextra", "-Werror",
-                        "-Wa,--noexecstack", "-I", ROOT / "tests/transport",
-                        "-I", SOURCES[1].parent, "-o", PROGRAM, *SOURCES,
-                        "-libverbs"]):
-        raise BenchError(f"cannot build {SOURCES[0]}: make bench installs the "
-                         "compiler and libibverbs-dev")
+    programs.build(PROGRAM, SOURCES,
+                   ["-Wa,--noexecstack", f"-I{ROOT / 'tests/transport'}",
+                    f"-I{SOURCES[1].parent}"])
 
 
 def speed(what: str, sizes: list[int]) -> Job:

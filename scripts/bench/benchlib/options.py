@@ -24,7 +24,7 @@ def add_common(parser: argparse.ArgumentParser) -> None:
 def check_common(parser: argparse.ArgumentParser, args: argparse.Namespace,
                  rows: list[str]) -> None:
     """Check --rounds and --only, and set args.rows."""
-    if args.rounds < 1:
+    if args.rounds is not None and args.rounds < 1:
         parser.error("--rounds must be at least 1")
     args.rows = rows if args.only is None else args.only.split(",")
     for row in args.rows:

@@ -13,10 +13,26 @@ PATHS = {
     "macvlan": "two macvlans in bridge mode, at Ethernet MTU 1500",
     "gro": "jumbo, with segmentation offload off and GRO on",
     "plain": "jumbo, with all offloads off",
-    "loss0": "jumbo, single packets through a bridge with netem on its ports",
-    "loss1": "the same, losing 1% each way",
-    "loss5": "the same, losing 5% each way",
-    "bottleneck": "the same bridge, with 40 Mbit/s and a queue of 50 ms",
+    "bottleneck": "jumbo, single packets through a bridge: 40 Mbit/s, a queue "
+                  "of 50 ms",
+    "loss0": "small, single packets through a bridge with netem on its ports; "
+             "from Linux 7.3 on, each end has a namespace",
+    "loss1": "loss0, losing 1% each way",
+    "loss5": "loss0, losing 5% each way",
+    "incast": "loss0, with 25 Mbit/s, a queue of 64 KiB and a round trip of "
+              "0.2 ms",
+    "rtt2": "loss0, with 200 Mbit/s, a queue of 20 ms and a round trip of "
+            "2 ms",
+    "rtt40": "the same with a round trip of 40 ms",
+    "ordered": "loss0, with a round trip of 2 ms",
+    "reorder": "the same, where 1% of packets each way skip their 1 ms",
+    "far": "loss0, with a round trip of 10 ms, losing 0.01% each way",
+    "rival100": "loss0, with 100 Mbit/s, a queue of 20 ms and a round trip of "
+                "4 ms",
+    "rival40": "loss0, with 40 Mbit/s, a queue of 50 ms and a round trip of "
+               "0.2 ms",
+    "spike": "loss0, with 100 Mbit/s, no limit to the queue and a round trip "
+             "of 10 ms",
 }
 BOTTLENECK = 40e6 / 8 / MIB
 ROCE_MTU = 4096

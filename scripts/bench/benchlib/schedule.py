@@ -29,6 +29,7 @@ class Job:
     test: str
     step: str
     parse: Callable[[list[str]], list[Reading]] | None = None
+    zero_counts: bool = False   # a reading of 0 is a result, and no mishap
 
 
 Plan = list[tuple[int, str, Job]]
@@ -70,7 +71,7 @@ def record(results: Results, number: int, contestant: str, job: Job,
                                     *lines])) from None
     for reading in readings:
         # perftest prints 0 or inf when its clock calibration was disturbed.
-        if 0 < reading.value < math.inf:
+        if job.zero_counts or 0 < reading.value < math.inf:
             results.samples.append(Sample(job.test, contestant, number,
                                           **dataclasses.asdict(reading)))
         else:
@@ -78,12 +79,12 @@ def record(results: Results, number: int, contestant: str, job: Job,
 
 
 def boot(results: Results, plan: Plan, done: Plan, machine: guest.Machine,
-         driver: str) -> None:
+         driver: str, timeout: int | None = None) -> None:
     """Run the plan in one guest, adding each job to `done` as it ends."""
     steps = ["uname -r", "machine", *(job.step for _, _, job in plan)]
     start = time.monotonic()
     outputs = guest.run_steps(steps, machine, driver,
-                              timeout=120 + ROUND_TIMEOUT * results.rounds)
+                              timeout or 120 + ROUND_TIMEOUT * results.rounds)
     with contextlib.closing(outputs):
         results.kernel = next(outputs)[-1]
         results.accelerator, cpus, results.cpu_model = next(outputs)[-3:]

@@ -16,7 +16,8 @@ WHERE = {
 
 def number(value: float) -> str:
     """At least three significant digits, and no exponent."""
-    digits = next((n for n in range(6) if value >= 99.95 / 10 ** n), 6)
+    digits = next((n for n in range(6) if value >= 99.95 / 10 ** n),
+                  6 if value else 0)
     return f"{value:,.{digits}f}"
 
 

@@ -2,16 +2,19 @@
 """Two devices over veth: our driver beside the distribution's.
 
 Stock perftest runs on each in turn, and so does iperf3, except in User-Mode
-Linux, which is unfair to TCP. Unless --only leaves it out, the engine then
+Linux, which is unfair to TCP. The rows of congestion follow, with a program
+of our own and always beside TCP. Unless --only leaves it out, the engine then
 runs in user space. The exit status is 3 if a goal that must be reached is
 missed, and 1 if our driver failed. The samples are kept in build/bench/.
 """
 import argparse
 import dataclasses
 import subprocess
+import textwrap
 
-from . import (DISTRO, OURS, ROOT, BenchError, goals, guest, limits, options,
-               paths, perftest, schedule, table)
+from . import (DISTRO, OURS, ROOT, TCP, BenchError, congestion,
+               congestion_rows, goals, guest, limits, options, paths, perftest,
+               schedule, table)
 from .compare import Spread, ratio, spread
 from .goals import Goal
 from .guest import Machine
@@ -21,7 +24,7 @@ from .perftest import MIB
 from .samples import Results
 from .schedule import Job
 
-TCP = "tcp"
+ROUNDS = 5
 SMALL = 64
 FLOWS, FLOW_SECONDS = 8, 2
 MANY_QPS, MANY_SIZE, MANY_COUNT = 1000, 32768, 5
@@ -34,7 +37,7 @@ class Bulk:
     verb: str
     path: str
     count: int
-    distro_count: int = 0
+    distro_count: int
     must: float | None = None
     aim: float | None = None
 
@@ -49,28 +52,25 @@ BULK = {
     **{"gro" if verb == "write" else f"{verb}-gro":
        Bulk(verb, "gro", 90, 45, 2.5) for verb in VERBS},
     "plain": Bulk("write", "plain", 60, 45, 1, 2),
-    "loss0": Bulk("write", "loss0", 50),
-    "loss1": Bulk("write", "loss1", 45, must=0.7, aim=0.95),
-    "loss5": Bulk("write", "loss5", 25, must=0.3, aim=0.6),
 }
-LOSSY = ["loss1", "loss5"]
-STREAMS = [row for row in BULK if not row.startswith("loss")]
+STREAMS = list(BULK)
 SMALL_ROWS = ["rate", "latency"]
-ROWS = [*STREAMS, *LOSSY, *SMALL_ROWS, "bottleneck", "qps", "engine"]
+ROWS = [*STREAMS, *SMALL_ROWS, "bottleneck", "qps", *congestion_rows.ROWS,
+        "engine"]
 
 
 def bulk_tests(rows: list[str]) -> dict[str, Bulk]:
-    needed = {*rows, "loss0"} if set(rows) & set(LOSSY) else set(rows)
-    return {test: bulk for test, bulk in BULK.items() if test in needed}
+    return {test: bulk for test, bulk in BULK.items() if test in rows}
 
 
 def driver_jobs(driver: str, rows: list[str], machine: Machine) -> list[Job]:
     fast = driver == OURS
     scale = 1 if machine.emulated else SCALE[driver]
-    jobs = [paths.over(bulk.path, perftest.bulk(test, bulk.verb, count * scale,
-                                                not machine.emulated))
-            for test, bulk in bulk_tests(rows).items()
-            if (count := bulk.count if fast else bulk.distro_count)]
+    jobs = [paths.over(bulk.path, perftest.bulk(
+                test, bulk.verb,
+                (bulk.count if fast else bulk.distro_count) * scale,
+                not machine.emulated))
+            for test, bulk in bulk_tests(rows).items()]
     small = [perftest.rate("rate", "ib_send_bw", SMALL,
                            40000 if fast else 10000),
              perftest.latency("latency", "ib_send_lat", SMALL,
@@ -145,9 +145,6 @@ def row_goals(results: Results, row: str) -> list[Goal]:
         return [Goal(f"{MANY_QPS:,} QPs / one",
                      against("one-qp", OURS, MANY_SIZE), 0.7, 1, percent=True)]
     bulk = BULK[row]
-    if row in LOSSY:
-        return [Goal(f"{row} / loss0", against("loss0", OURS), bulk.must,
-                     bulk.aim, percent=True)]
     judged = [Goal(f"{row} / distro", against(row, DISTRO), bulk.must,
                    bulk.aim)]
     if of_limit := ratio(results.by_round(row, OURS, MIB),
@@ -175,8 +172,8 @@ def compare(args: argparse.Namespace, rows: list[str],
                         for what in (limits.MEMCPY, limits.CRC)], **jobs}
     if with_tcp:
         jobs = {TCP: tcp_jobs(rows), **jobs}
-    results = schedule.measure(jobs, args.rounds, machine, drivers[0],
-                               fallible=DISTRO)
+    results = schedule.measure(jobs, args.rounds or ROUNDS, machine,
+                               drivers[0], fallible=DISTRO)
     path = results.save("wire")
 
     show_figures(results, rows, with_tcp)
@@ -189,9 +186,7 @@ def compare(args: argparse.Namespace, rows: list[str],
     goals.show(judged)
     table.show_method(results)
     print(f"Samples: {path}")
-    if any(failure.contestant != DISTRO for failure in results.failures):
-        return 1
-    return 3 if any(goal.missed() for goal in judged) else 0
+    return goals.status(results, judged)
 
 
 def run_engine() -> None:
@@ -202,27 +197,40 @@ def run_engine() -> None:
             raise BenchError(f"{command[0]} failed with status {status}")
 
 
+def listing(title: str, texts: dict[str, str]) -> str:
+    return "\n".join([f"{title}:", *(
+        textwrap.fill(f"  {name:12}{text}", 79, subsequent_indent=" " * 14)
+        for name, text in texts.items())])
+
+
 def run() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="paths:\n" + "\n".join(f"  {name:12}{text}" for name, text
-                                      in paths.PATHS.items()),
+        epilog=listing("rows of congestion", {
+            name: row.text for name, row in congestion_rows.ROWS.items()})
+        + "\n\n" + listing("paths", paths.PATHS),
         formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rounds", type=int, default=5, metavar="N",
-                        help="default: 5")
+    parser.add_argument("--rounds", type=int, metavar="N",
+                        help=f"default: {ROUNDS}; in the rows of congestion "
+                        f"{congestion.ROUNDS}, and 1 for a peer that no goal "
+                        "needs")
     parser.add_argument("--only", metavar="ROW,...",
                         help="some of: " + ", ".join(ROWS))
     options.add_common(parser)
     args = parser.parse_args()
     options.check_common(parser, args, ROWS)
 
-    rows = [row for row in args.rows if row != "engine"]
+    congested = [row for row in args.rows if row in congestion_rows.ROWS]
+    rows = [row for row in args.rows if row not in ("engine", *congested)]
     shared = {*STREAMS, *SMALL_ROWS} & {*rows}
-    if args.driver == DISTRO and rows and not shared:
+    if args.driver == DISTRO and rows and not shared and not congested:
         raise BenchError("the distribution's driver runs in none of the rows")
     boots = guest.by_machine(args, rows, STREAMS)
     statuses = [compare(args, some, machine)
                 for machine, some in boots.items()]
+    if congested:
+        statuses.append(congestion.compare(congested, args.driver, args.rounds,
+                                           Machine.of(args)))
     if "engine" in args.rows:
         run_engine()
     return min(filter(None, statuses), default=0)

@@ -5,6 +5,8 @@
 
 # shellcheck source=/dev/null
 . "${BASH_SOURCE[0]%/*}/paths.sh"
+# shellcheck source=/dev/null
+. "${BASH_SOURCE[0]%/*}/flows.sh"
 
 PERFTEST_PORT=18515
 STEP_SECONDS=30
