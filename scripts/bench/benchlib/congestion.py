@@ -11,7 +11,7 @@ from .guest import Machine
 from .samples import Failure, Results
 from .schedule import Job, Plan
 
-ROUNDS = 3
+ROUNDS = 2
 DISTRO_TIMEOUT = 180    # for one row, in seconds
 
 

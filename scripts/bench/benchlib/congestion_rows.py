@@ -132,7 +132,10 @@ def turn_figures(trace: Trace) -> Figures:
 
 
 def turns(verb: str) -> list[Line]:
-    run = Run("turns", "loss0", 15, turn_figures, verb, flows=1000, tick=15)
+    """Where the poster's CPU also receives, a post returns only when its
+    message has arrived, and the QPs are never busy together."""
+    run = Run("turns", "steered", 30, turn_figures, verb, flows=1000, tick=1,
+              enough=MOST_TURNS + 1)
     name = f"turns, {verb}"
     return [rate_line(run), Line(f"{name}: longest wait, s", run, 1),
             Line(f"{name}: longest wait / turn", run, 2, must=MOST_TURNS,
@@ -186,7 +189,8 @@ ROWS = {
                  loss("loss1", 0.8, 0.95), any_cpu=True),
     "loss5": Row("one QP on the path loss5, against loss0",
                  loss("loss5", 0.5, 0.6), any_cpu=True),
-    "turns": Row("1,000 QPs on loss0; in a turn, each could complete 1 MiB",
+    "turns": Row("1,000 QPs on steered, for 11 turns or 30 s; in a turn, "
+                 "each could complete one message of 1 MiB",
                  [line for verb in VERBS for line in turns(verb)],
                  with_tcp=False),
     "rival": Row("one QP beside one TCP flow, on rival100 and rival40",

@@ -33,6 +33,7 @@ class Run:
     size: int = MIB
     depth: int = 16
     tick: float = 0.5
+    enough: int = 0             # messages for each flow, to end early
     event: str = "none"         # a function of guest/flows.sh
     event_at: float = 0
 
@@ -52,4 +53,5 @@ class Run:
                    f"flows {self.path} {self.event} {self.event_at} "
                    f"{self.verb} {qps} {self.flows + self.rivals - qps} "
                    f"{self.size} {self.depth} {self.seconds * 1000:.0f} "
-                   f"{self.tick * 1000:.0f}", parse, zero_counts=True)
+                   f"{self.tick * 1000:.0f} {self.enough}", parse,
+                   zero_counts=True)

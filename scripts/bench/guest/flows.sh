@@ -14,7 +14,7 @@ flows() {
 }
 
 run_flows() {
-	local event=$2 delay=$3 verb=$4 qps=$5 log n places=() pid
+	local event=$2 delay=$3 verb=$4 qps=$5 log n places=() pin=() pid
 
 	choose_path "$1" || return
 	for n in 1 2; do
@@ -22,7 +22,8 @@ run_flows() {
 		places+=("rxe_$LINK$n" "$LINK$n" "$NET.$n" "$(netns_of "$n")")
 	done
 	log=$(mktemp)
-	build/bench/flows "${@:4}" "${places[@]}" >"$log" &
+	[[ $1 != steered ]] || pin=(taskset 1)
+	"${pin[@]}" build/bench/flows "${@:4}" "${places[@]}" >"$log" &
 	pid=$!
 	if [[ $event != none ]]; then
 		wait_for test -s "$log" && pause "$delay" && "$event" "$verb" "$qps" || return

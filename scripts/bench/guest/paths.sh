@@ -102,18 +102,24 @@ shape() {
 	done | tc -batch -
 }
 
+# steer MASK: the CPUs that take packets from the bridge on; with 0, the sender's does.
+steer() {
+	tee /sys/class/net/to-"$LINK"[12]/queues/rx-*/rps_cpus <<<"$1" >/dev/null
+}
+
 # choose_path PATH: sets LINK and NET.
 #
 # A packet in tbf alone still counts against its sender's socket, which holds the
 # sender back as no switch does. A delay in netem ends that, so one comes first.
 choose_path() {
-	local netem='' tbf=''
+	local netem='' tbf='' cpus=0
 
 	LINK=apart
 	case $1 in
 	jumbo | small | macvlan | gro | plain) LINK=$1 ;;
 	bottleneck) LINK=bridged ;;
 	loss[0-9]) netem="loss ${1#loss}%" ;;
+	steered) cpus=$(($(nproc) > 1 ? 2 : 0)) ;;
 	incast) netem='delay 100us' tbf='rate 25mbit burst 4k limit 64k' ;;
 	rtt2) netem='delay 1ms' tbf='rate 200mbit burst 32k latency 20ms' ;;
 	rtt40) netem='delay 20ms' tbf='rate 200mbit burst 32k latency 20ms' ;;
@@ -129,7 +135,7 @@ choose_path() {
 	[[ -e /sys/class/net/${LINK}1 || -e /sys/class/net/$LINK ]] || build_link || return
 	case $LINK in
 	bridged) shape 'tbf rate 40mbit burst 16k latency 50ms' "$NETEM" ;;
-	apart) shape "$NETEM $netem" "$NETEM $netem" "${tbf:+tbf $tbf}" ;;
+	apart) shape "$NETEM $netem" "$NETEM $netem" "${tbf:+tbf $tbf}" && steer "$cpus" ;;
 	esac
 }
 

@@ -2,16 +2,18 @@
 /*
  * Keeps QPs and TCP connections busy for a time, and checks what they deliver.
  *
- *	flows write|read QPS TCPS SIZE DEPTH MS TICK_MS CLIENT SERVER
+ *	flows write|read QPS TCPS SIZE DEPTH MS TICK_MS ENOUGH CLIENT SERVER
  *
- * CLIENT and SERVER are four words each: an RDMA device, its netdev, its IPv4
- * address and the file of its network namespace. A line of output has a number
- * for each flow, QPs first:
+ * Unless ENOUGH is 0, it ends at the first tick at which the average flow has
+ * completed that many messages. CLIENT and SERVER are four words each: an RDMA
+ * device, its netdev, its IPv4 address and the file of its network namespace.
+ * A line of output has a number for each flow, QPs first:
  *
  *	at TIME BYTES...	what has arrived, at the start and at every tick
  *	waits SECONDS...	the longest time without a complete message
  *	dead 0|1...
  */
+#include <limits.h>
 #include <sys/epoll.h>
 #include <time.h>
 
@@ -25,6 +27,7 @@ double now;
 
 static struct flow *flows[2 * MAX_FLOWS];
 static unsigned int count;
+static __u64 messages;
 static int epoll;
 
 /* The shell's $EPOCHREALTIME is the same clock. */
@@ -53,6 +56,7 @@ static void end_wait(struct flow *flow)
 void flow_completed(struct flow *flow)
 {
 	flow->messages++;
+	messages++;
 	end_wait(flow);
 }
 
@@ -98,7 +102,7 @@ static void run_until(double end)
 	}
 }
 
-static void run(unsigned int ms, unsigned int tick_ms)
+static void run(unsigned int ms, unsigned int tick_ms, __u64 enough)
 {
 	double start;
 
@@ -109,15 +113,17 @@ static void run(unsigned int ms, unsigned int tick_ms)
 	for (unsigned int past = tick_ms; past <= ms; past += tick_ms) {
 		run_until(start + past / 1e3);
 		show_progress();
+		if (enough && messages >= enough * count)
+			break;
 	}
 }
 
 int main(int argc, char **argv)
 {
-	unsigned int qps, tcps, ms, tick_ms;
+	unsigned int qps, tcps, ms, tick_ms, enough;
 
-	if (argc != 16 || (strcmp(argv[1], "write") && strcmp(argv[1], "read"))) {
-		fputs("usage: flows write|read QPS TCPS SIZE DEPTH MS TICK_MS CLIENT SERVER\n",
+	if (argc != 17 || (strcmp(argv[1], "write") && strcmp(argv[1], "read"))) {
+		fputs("usage: flows write|read QPS TCPS SIZE DEPTH MS TICK_MS ENOUGH CLIENT SERVER\n",
 		      stderr);
 		return EXIT_USAGE;
 	}
@@ -129,8 +135,9 @@ int main(int argc, char **argv)
 	settings.depth = parse_number("DEPTH", argv[5], 1, MAX_DEPTH);
 	ms = parse_number("MS", argv[6], 1, MAX_MS);
 	tick_ms = parse_number("TICK_MS", argv[7], 1, ms);
+	enough = parse_number("ENOUGH", argv[8], 0, UINT_MAX);
 	for (int end = 0; end < ENDS; end++) {
-		char **words = argv + 8 + 4 * end;
+		char **words = argv + 9 + 4 * end;
 
 		settings.places[end] = (struct place){ words[0], words[1], words[2], words[3] };
 	}
@@ -142,7 +149,7 @@ int main(int argc, char **argv)
 	if (tcps)
 		tcp_connect(flows + qps, tcps);
 	count = qps + tcps;
-	run(ms, tick_ms);
+	run(ms, tick_ms, enough);
 	qps_check();
 	show_fates();
 	return 0;
