@@ -19,7 +19,8 @@ PATHS = {
              "from Linux 7.3 on, each end has a namespace",
     "loss1": "loss0, losing 1% each way",
     "loss5": "loss0, losing 5% each way",
-    "steered": "loss0, where the second CPU receives all packets (RPS)",
+    "steered": "loss0, where the second CPU receives all packets (RPS), "
+               "from a queue of 1,000",
     "incast": "loss0, with 25 Mbit/s, a queue of 64 KiB and a round trip of "
               "0.2 ms",
     "rtt2": "loss0, with 200 Mbit/s, a queue of 20 ms and a round trip of "

@@ -102,8 +102,10 @@ shape() {
 	done | tc -batch -
 }
 
-# steer MASK: the CPUs that take packets from the bridge on; with 0, the sender's does.
-steer() {
+# receive_on MASK PACKETS: the CPUs that take packets from the bridge on (with 0, the
+# sender's does), and a CPU's queue. The usual 1,000 would drop some of netem's bursts.
+receive_on() {
+	echo "$2" >/proc/sys/net/core/netdev_max_backlog || return
 	tee /sys/class/net/to-"$LINK"[12]/queues/rx-*/rps_cpus <<<"$1" >/dev/null
 }
 
@@ -112,14 +114,14 @@ steer() {
 # A packet in tbf alone still counts against its sender's socket, which holds the
 # sender back as no switch does. A delay in netem ends that, so one comes first.
 choose_path() {
-	local netem='' tbf='' cpus=0
+	local netem='' tbf='' cpus=0 backlog=100000
 
 	LINK=apart
 	case $1 in
 	jumbo | small | macvlan | gro | plain) LINK=$1 ;;
 	bottleneck) LINK=bridged ;;
 	loss[0-9]) netem="loss ${1#loss}%" ;;
-	steered) cpus=$(($(nproc) > 1 ? 2 : 0)) ;;
+	steered) cpus=$(($(nproc) > 1 ? 2 : 0)) backlog=1000 ;;
 	incast) netem='delay 100us' tbf='rate 25mbit burst 4k limit 64k' ;;
 	rtt2) netem='delay 1ms' tbf='rate 200mbit burst 32k latency 20ms' ;;
 	rtt40) netem='delay 20ms' tbf='rate 200mbit burst 32k latency 20ms' ;;
@@ -135,7 +137,10 @@ choose_path() {
 	[[ -e /sys/class/net/${LINK}1 || -e /sys/class/net/$LINK ]] || build_link || return
 	case $LINK in
 	bridged) shape 'tbf rate 40mbit burst 16k latency 50ms' "$NETEM" ;;
-	apart) shape "$NETEM $netem" "$NETEM $netem" "${tbf:+tbf $tbf}" && steer "$cpus" ;;
+	apart)
+		shape "$NETEM $netem" "$NETEM $netem" "${tbf:+tbf $tbf}" &&
+			receive_on "$cpus" "$backlog"
+		;;
 	esac
 }
 
