@@ -29,10 +29,10 @@ $(O)/unit: $(ENGINE) $(ENV) $(UNIT)
 	@$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^
 
 $(O)/sim-sanitized: $(ENGINE) $(ENV) $(SIM)
-	@$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^
+	@$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^ -lm
 
 $(O)/sim: $(call fast,$(ENGINE) $(ENV) $(SIM))
-	@$(CC) $(LDFLAGS) -o $@ $^
+	@$(CC) $(LDFLAGS) -o $@ $^ -lm
 
 # It has a link of its own.
 $(O)/engine-bench: $(call fast,$(ENGINE) $(filter-out %/link.o,$(ENV))) \

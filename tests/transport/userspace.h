@@ -3,6 +3,7 @@
 #ifndef USERSPACE_H
 #define USERSPACE_H
 
+#include <assert.h>
 #include <endian.h>
 #include <errno.h>
 #include <stdbool.h>
@@ -18,11 +19,16 @@ typedef __u32 u32;
 typedef __u64 u64;
 typedef __s32 s32;
 typedef int atomic_t;
+typedef bool spinlock_t;
 typedef u64 atomic64_t;
 
 #define __force
 #define noinline		__attribute__((__noinline__))
 #define __percpu
+#define __read_mostly
+#define __acquires(lock)
+#define __releases(lock)
+#define fallthrough		__attribute__((__fallthrough__))
 #define __aligned(bytes)	__attribute__((__aligned__(bytes)))
 
 /* The builds that are timed turn this off. */
@@ -32,6 +38,8 @@ typedef u64 atomic64_t;
 #define IS_ENABLED(CONFIG_X)	(CONFIG_X)
 
 #define U8_MAX			0xff
+#define U64_MAX			(~0ULL)
+#define BITS_PER_BYTE		8
 #define NSEC_PER_USEC		1000ULL
 #define NSEC_PER_MSEC		1000000ULL
 #define NSEC_PER_SEC		1000000000ULL
@@ -42,6 +50,8 @@ typedef u64 atomic64_t;
 #define unlikely(x)		__builtin_expect(!!(x), 0)
 #define ilog2(n)		(31 - __builtin_clz(n))
 #define div_u64(a, b)		((u64)(a) / (u32)(b))
+#define div64_u64(a, b)		((u64)(a) / (u64)(b))
+#define DIV_ROUND_UP(a, b)	(((a) + (b) - 1) / (b))
 #define container_of(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))
 #define array_index_nospec(index, size) ((index) % (size))
 
@@ -51,6 +61,7 @@ typedef u64 atomic64_t;
 #define max_t(type, a, b)	max((type)(a), (type)(b))
 #define swap(a, b)		do { __auto_type e_ = (a); (a) = (b); (b) = e_; } while (0)
 #define clamp(x, low, high)	min(max(x, low), high)
+#define clamp_t(type, x, low, high) clamp((type)(x), (type)(low), (type)(high))
 
 #define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define WRITE_ONCE(x, value)	__atomic_store_n(&(x), value, __ATOMIC_RELAXED)
@@ -68,6 +79,11 @@ typedef u64 atomic64_t;
 #define atomic64_cmpxchg	cmpxchg
 #define atomic64_xchg		xchg
 #define this_cpu_add(x, n)	((x) += (n))
+
+#define spin_lock_init(lock)	(*(lock) = false)
+#define spin_lock(lock)		({ assert(!*(lock)); *(lock) = true; })
+#define spin_unlock(lock)	({ assert(*(lock)); *(lock) = false; })
+#define lockdep_assert_held(lock) assert(*(lock))
 
 #define cpu_to_be32		htobe32
 #define be32_to_cpu		be32toh
@@ -98,6 +114,9 @@ UNALIGNED_BE(64)
 #define trace_rxe_retransmit(conn, burst, ...) ((void)(conn), (void)(burst))
 #define trace_rxe_complete(...)		((void)0)
 #define trace_rxe_state(...)		((void)0)
+/* For each state of recovery, a bit for each that has followed it. */
+extern u32 recovery_transitions[];
+#define trace_rxe_recovery(conn, from, to) (recovery_transitions[from] |= BIT(to))
 
 struct list_head {
 	struct list_head *next, *prev;
@@ -122,6 +141,16 @@ static inline void list_add(struct list_head *node, struct list_head *after)
 	after->next = node;
 }
 
+static inline void list_add_tail(struct list_head *node, struct list_head *head)
+{
+	list_add(node, head->prev);
+}
+
+static inline bool list_is_singular(const struct list_head *head)
+{
+	return !list_empty(head) && head->next == head->prev;
+}
+
 static inline void list_del(struct list_head *node)
 {
 	node->prev->next = node->next;
@@ -131,10 +160,6 @@ static inline void list_del(struct list_head *node)
 #define list_first_entry(head, type, member) container_of((head)->next, type, member)
 #define list_first_entry_or_null(head, type, member)			\
 	(list_empty(head) ? NULL : list_first_entry(head, type, member))
-#define list_for_each_entry_reverse(pos, head, member)			\
-	for (struct list_head *at_ = (head)->prev;			\
-	     at_ != (head) && ((pos) = container_of(at_, typeof(*(pos)), member)); \
-	     at_ = at_->prev)
 
 enum ib_qp_state {
 	IB_QPS_RESET, IB_QPS_INIT, IB_QPS_RTR, IB_QPS_RTS, IB_QPS_SQD, IB_QPS_SQE,

@@ -115,6 +115,22 @@ void qp_set_state(struct qp *qp, enum ib_qp_state state)
 	run_side(&qp->conn.resp.side);
 }
 
+static struct rxe_peer *peer_between(struct host *from, const struct host *to)
+{
+	struct neighbour *neighbour = from->neighbours;
+
+	while (neighbour && neighbour->host != to)
+		neighbour = neighbour->next;
+	if (!neighbour) {
+		neighbour = world_alloc(sizeof(*neighbour));
+		neighbour->host = to;
+		neighbour->next = from->neighbours;
+		from->neighbours = neighbour;
+		rxe_peer_init(&neighbour->peer);
+	}
+	return &neighbour->peer;
+}
+
 void qp_connect(struct qp *qp, const struct qp *peer, u32 psn)
 {
 	bool local = qp->conn.service != RXE_UD && peer->host == qp->host;
@@ -124,6 +140,8 @@ void qp_connect(struct qp *qp, const struct qp *peer, u32 psn)
 	qp->peer_host = peer->host;
 	qp->conn.dest_qpn = peer->conn.qpn;
 	qp->conn.link = local ? &rxe_local_link : &rxe_wire_link;
+	rxe_peer_join(&qp->conn, local || qp->conn.service != RXE_RC ? NULL :
+				 peer_between(qp->host, peer->host));
 	rxe_conn_set_recv_psn(&qp->conn, psn);
 	rxe_conn_set_send_psn(&qp->conn, psn);
 	qp_lock(qp, -1);

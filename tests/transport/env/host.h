@@ -22,6 +22,13 @@ struct rxe_keyspace {
 	struct host *host;
 };
 
+/* What a host's RC QPs know of another host. */
+struct neighbour {
+	const struct host *host;
+	struct rxe_peer peer;
+	struct neighbour *next;
+};
+
 struct host {
 	u32 address;		/* also the AH that leads to it; never 0 */
 	u32 port_mtu;
@@ -29,6 +36,7 @@ struct host {
 	struct rxe_shared shared;
 	struct rxe_counters counters;
 	struct rxe_ring srq;
+	struct neighbour *neighbours;
 };
 
 struct region {
@@ -84,7 +92,6 @@ struct qp {
 	/* In place of the link's receive(), for what comes from the wire. */
 	void (*receive)(struct qp *qp, struct rxe_burst *burst);
 	struct timer *on_completion;
-	rxe_psn_t went_back_to;
 };
 
 static inline struct qp *qp_of(struct rxe_conn *conn)

@@ -64,6 +64,8 @@ static enum rxe_verdict send_wire(struct rxe_side *side, struct host *to,
 		}
 		memset(packet->bytes + layout.size - RXE_ICRC_BYTES, 0, RXE_ICRC_BYTES);
 		packet->sender = task;
+		packet->congested = burst->flags & RXE_CONGESTED;
+		packet->ect = burst->flags & (RXE_ECT | RXE_CONGESTED);
 		task->refused = !net_transmit(packet);
 		task->refused_psn = psn_add(burst->psn, i);
 	}
@@ -161,6 +163,8 @@ void net_deliver(void)
 			continue;
 		}
 		parsed++;
+		if (packet->ect)
+			next.flags |= RXE_ECT;
 		if (packet->congested)
 			next.flags |= RXE_CONGESTED;
 		if (host == packet->to && rxe_packet_extend(&burst, &next))

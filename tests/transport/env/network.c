@@ -32,6 +32,7 @@ struct packet *packet_create(struct host *from, struct host *to, u32 size)
 	packet->to = to;
 	packet->sender = NULL;
 	packet->arrives_at = rxe_env_now() + NET_LATENCY;
+	packet->ect = false;
 	packet->congested = false;
 	packet->size = size;
 	return packet;

@@ -15,6 +15,7 @@ struct packet {
 	struct host *to;
 	struct task *sender;	/* NULL for a copy */
 	u64 arrives_at;
+	bool ect;		/* it may be marked */
 	bool congested;		/* ECN's mark */
 	u32 size;
 	u8 bytes[];		/* BTH to ICRC, which is left zero */

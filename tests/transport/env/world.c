@@ -8,9 +8,11 @@
 
 struct qp *all_qps;
 bool allocations_fail;
+u32 recovery_transitions[RXE_REREAD + 1];
 
 static u64 now = START_OF_TIME;
 static u32 runs;
+static u64 draws;
 static struct event_heap timers;
 
 static struct block {
@@ -36,8 +38,12 @@ void world_reset(void)
 		qp_lock(qp, 1);
 		rxe_conn_set_state(&qp->conn, IB_QPS_RESET);
 	}
-	for (; all_qps; all_qps = all_qps->next)
+	for (; all_qps; all_qps = all_qps->next) {
+		const struct rxe_peer *peer = all_qps->conn.req.share.peer;
+
 		assert(!all_qps->host->shared.held_bytes);
+		assert(!peer || (!peer->lanes[0].flight && !peer->lanes[1].flight));
+	}
 	net_reset();
 	regions_forget();
 	timers.count = 0;
@@ -50,6 +56,7 @@ void world_reset(void)
 	allocations_fail = false;
 	now = START_OF_TIME;
 	runs = 0;
+	draws = 0;
 }
 
 void *rxe_env_alloc(struct rxe_conn *conn, size_t size)
@@ -61,6 +68,12 @@ void *rxe_env_alloc(struct rxe_conn *conn, size_t size)
 u64 rxe_env_now(void)
 {
 	return now;
+}
+
+u8 rxe_env_random(void)
+{
+	draws = draws * 6364136223846793005ULL + 1442695040888963407ULL;
+	return draws >> 56;
 }
 
 void timer_set(struct timer *timer, u64 when)

@@ -10,9 +10,10 @@ static char replay[4200];
 static int explain(FILE *to, int status)
 {
 	fputs("usage: sim [--trace] [--seed FIRST] [--seeds COUNT]\n"
-	      "       sim [--trace] --scenario PREFIX|all\n"
+	      "       sim [--trace] [--seed SEED] --scenario PREFIX|all\n"
 	      "Checks seeds (by default, one) against a model, or measures scenarios:\n"
-	      "100g, incast, 10ms, loss1, loss5, 40m, stalls. --trace prints each packet.\n", to);
+	      "100g, incast, turns, longer, reorder, 10ms, loss1, loss5, rival, spike, 40m,\n"
+	      "stalls. --trace prints each packet.\n", to);
 	return status;
 }
 
@@ -71,7 +72,7 @@ int main(int argc, char **argv)
 
 	setlinebuf(stdout);
 	if (scenario)
-		return run_scenarios(scenario) ? 0 : explain(stderr, 2);
+		return run_scenarios(scenario, first) ? 0 : explain(stderr, 2);
 
 	signal(SIGABRT, print_replay);
 	for (u64 seed = first; seed - first < count; seed++) {

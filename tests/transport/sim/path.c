@@ -34,20 +34,40 @@ static bool happens(u32 chance)
 	return chance && random_below(MILLION) < chance;
 }
 
-/* Returns false if the queue is full, and otherwise moves *@time to its exit. */
-static bool pass_bottleneck(struct packet *packet, u64 *time)
+/* Return the bytes that are queued at @time. */
+static u64 backlog_at(bool to_hub, u64 time)
 {
-	u64 *busy = &busy_until[packet->to == hub];
-	u64 now = *time * PS_PER_NS, start = max(*busy, now);
-	u64 backlog = (start - now) * path.mbits / (8 * MILLION);
+	u64 now = time * PS_PER_NS;
 
+	return (max(busy_until[to_hub], now) - now) * path.mbits / (8 * MILLION);
+}
+
+/* Move *@time to the queue's exit. Returns false if the queue is full. */
+static bool pass_bottleneck(u32 size, bool to_hub, u64 *time)
+{
+	u64 *busy = &busy_until[to_hub];
 	/* The last place is sometimes taken, or flows would lock into phase. */
-	if (backlog + random_below(packet->size) > path.queue)
-		return false;
-	packet->congested = path.mark_above && backlog > path.mark_above;
-	*busy = start + (packet->size + FRAMING_BYTES) * 8ULL * MILLION / path.mbits;
+	bool fits = backlog_at(to_hub, *time) + random_below(size) <= path.queue;
+
+	if (fits)
+		*busy = max(*busy, *time * PS_PER_NS) +
+			(size + FRAMING_BYTES) * 8ULL * MILLION / path.mbits;
 	*time = *busy / PS_PER_NS;
-	return true;
+	return fits;
+}
+
+static u64 delay_at(u64 time)
+{
+	return path.longer && time >= path.longer_from ? path.longer : path.delay;
+}
+
+bool path_round_trip(u32 size, bool to_hub, u64 *answered_at)
+{
+	u64 time = rxe_env_now() - started_at;
+	bool arrives = pass_bottleneck(size, to_hub, &time) && !happens(path.loss);
+
+	*answered_at = started_at + time + 2 * delay_at(time);
+	return arrives;
 }
 
 static enum fate decide(struct packet *packet)
@@ -58,13 +78,16 @@ static enum fate decide(struct packet *packet)
 		return FATE_REFUSE;
 	if ((time >= path.down_from && time < path.down_until) || happens(path.loss))
 		return FATE_DROP;
-	if (path.mbits && !pass_bottleneck(packet, &time))
+	if (packet->ect && path.mark_above && backlog_at(packet->to == hub, time) > path.mark_above)
+		packet->congested = true;
+	if (path.mbits && !pass_bottleneck(packet->size, packet->to == hub, &time))
 		return path.own_queue ? FATE_REFUSE : FATE_DROP;
 
 	if (path.own_queue && path.backpressure && time > path.backpressure)
 		packet->sender->full_until = started_at + time - path.backpressure;
 
-	time += path.delay;
+	if (!happens(path.hurrying))
+		time += delay_at(time);
 	if (path.stall && time % path.stall_every >= path.stall_every - path.stall)
 		time += path.stall_every - time % path.stall_every;
 	packet->arrives_at = started_at + time;

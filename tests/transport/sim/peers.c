@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The QPs of a simulation. The other kinds of peer are ours, restrained. */
+#include "internal.h"
 #include "sim.h"
 
 #define MIN_REPLIES	16
@@ -19,23 +20,21 @@ static void go_back(struct qp *qp)
 	struct rxe_requester *req = &qp->conn.req;
 	struct rxe_recovery *rec = &req->recovery;
 
-	if (!rec->due || rec->probes || rec->timeouts || rec->resume_at || rec->rnr_until)
+	if (!rec->due || rec->state != RXE_REPAIR || rec->probes || rec->timeouts || rec->resume_at)
 		return;
-	rec->active = false;
+	rec->state = RXE_REFILL;
+	rec->mark = psn_add(req->oldest, 1);
+	rec->size = 0;
 	rec->due = false;
-	if (qp->went_back_to == req->oldest)
-		return;
-	qp->went_back_to = req->oldest;
-	req->next = req->oldest;
-	req->cur = NULL;
-	req->cur_index = req->ring.index;
-	req->cur_psn = req->head_psn;
+	LOCKED(&req->side, rxe_peer_sign(&qp->conn, RXE_SIGN_GO_BACK, req->oldest, 1,
+					 rec->queueing));
+	rxe_send_again(req, req->oldest);
 }
 
 void qp_only_goes_back(struct qp *qp)
 {
 	/* With its device's allowance spent, it keeps nothing out of order. */
-	qp->host->shared.held_bytes = RXE_REORDER_DEVICE_BYTES;
+	qp->host->shared.held_bytes = rxe_reorder_device_bytes();
 	qp->before_requester = go_back;
 }
 
@@ -126,7 +125,7 @@ void sim_reset(void)
 {
 	for (struct qp *qp = all_qps; qp; qp = qp->next)
 		if (qp->before_requester && qp->host->shared.held_bytes)
-			qp->host->shared.held_bytes -= RXE_REORDER_DEVICE_BYTES;
+			qp->host->shared.held_bytes -= rxe_reorder_device_bytes();
 	world_reset();
 }
 

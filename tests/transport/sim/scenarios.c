@@ -1,177 +1,113 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Goodput in virtual time. Hosts take no time: this measures the protocol alone. */
-#include "sim.h"
+/* The scenarios, each of which runs until it is steady, and the table of their figures. */
+#include "scenario.h"
 
 #define KIB		1024
 #define MIB		(1024 * 1024)
-#define RD_ATOMICS	16
-#define DEPTH		60
-
-enum {
-	WRITE_ONLY	= BIT(0),	/* otherwise it is run with READs too */
-	GBN_RESPONDER	= BIT(1),	/* it only goes back N */
-	GBN_REQUESTER	= BIT(2),
-	STRICT		= BIT(3),	/* the responder */
-};
-
-struct scenario {
-	const char *name;
-	struct path path;
-	u32 flows;
-	u32 mtu;
-	u32 message;
-	u64 duration;		/* measured, after half as long to warm up */
-	u32 flags;
-};
+#define S		NSEC_PER_SEC
 
 #define FAST		.delay = 5 * US, .mbits = 100000
 #define FAR		.delay = 5 * MS, .mbits = 10000, .queue = 12 * MIB
 #define SHORT(ppm)	{ .delay = 10 * US, .mbits = 1000, .queue = 256 * KIB, .loss = (ppm) }
 #define QUICK(ppm)	{ .delay = 10 * US, .mbits = 10000, .queue = MIB, .loss = (ppm) }
 #define SLOW(bytes)	.delay = 100 * US, .mbits = 40, .queue = (bytes)
+#define NARROW		{ .delay = 100 * US, .mbits = 25, .queue = 64 * KIB }
+#define MIDDLING	.delay = MS, .mbits = 1000, .queue = MIB
+#define GROWS(ms)	{ .delay = MS, .mbits = 200, .queue = MIB,			\
+			  .longer_from = 2 * S, .longer = (ms) * MS / 2 }
+#define SHARED(rate, ms, queue_ms) { .delay = (ms) * MS / 2, .mbits = (rate),		\
+				     .queue = (rate) * (queue_ms) * 125 }
 #define STALLING	{ .delay = 250 * US, .mbits = 1000, .queue = MIB,		\
 			  .stall = 40 * MS, .stall_every = 50 * MS }
+#define SPIKE		{ .delay = 5 * MS, .mbits = 200, .queue = 2 * MIB,		\
+			  .stall = 150 * MS, .stall_every = 3 * S }
+/* One QP with messages of 1 MiB, at the RoCE MTU that fits an Ethernet MTU of 1500. */
+#define ONE		1, 1024, MIB
 
 static const struct scenario scenarios[] = {
-	{ "100g", { FAST, .queue = MIB }, 1, 4096, MIB, 4 * MS, 0 },
-	{ "incast/drop", { FAST, .queue = 4 * MIB }, 1000, 1024, 16 * KIB, 30 * MS, WRITE_ONLY },
+	{ "100g", { FAST, .queue = MIB }, 1, 4096, MIB, 10 * MS, 30 * MS, 0 },
+	{ "incast/64", NARROW, 64, 1024, 64 * KIB, 5 * S, 20 * S, ONE_HOST },
+	{ "incast/256", NARROW, 256, 1024, 64 * KIB, 5 * S, 20 * S, ONE_HOST },
+	{ "incast/256-hosts", NARROW, 256, 1024, 64 * KIB, 20 * S, 60 * S, 0 },
+	{ "incast/drop", { FAST, .queue = 4 * MIB }, 1000, 1024, 16 * KIB, 100 * MS, 200 * MS, 0 },
+	{ "incast/shallow", { FAST, .queue = 512 * KIB },
+	  1000, 1024, 16 * KIB, 50 * MS, 100 * MS, WRITE_ONLY },
 	{ "incast/ecn", { FAST, .queue = 4 * MIB, .mark_above = 256 * KIB },
-	  1000, 1024, 16 * KIB, 30 * MS, WRITE_ONLY },
-	{ "10ms/clean", { FAR }, 1, 4096, MIB, 600 * MS, 0 },
-	{ "10ms/lossy", { FAR, .loss = 100 }, 1, 4096, MIB, 4000 * MS, 0 },
-	{ "loss1/1g", SHORT(10000), 1, 1024, MIB, 100 * MS, 0 },
-	{ "loss1/1g-gbn-responder", SHORT(10000), 1, 1024, MIB, 100 * MS, GBN_RESPONDER },
-	{ "loss1/1g-gbn-requester", SHORT(10000), 1, 1024, MIB, 100 * MS,
-	  GBN_REQUESTER | WRITE_ONLY },
-	{ "loss1/1g-strict", SHORT(10000), 1, 1024, MIB, 100 * MS, STRICT },
-	{ "loss1/10g", QUICK(10000), 1, 4096, MIB, 40 * MS, 0 },
-	{ "loss5/1g", SHORT(50000), 1, 1024, MIB, 100 * MS, 0 },
-	{ "loss5/1g-gbn-responder", SHORT(50000), 1, 1024, MIB, 100 * MS, GBN_RESPONDER },
-	{ "loss5/1g-gbn-requester", SHORT(50000), 1, 1024, MIB, 100 * MS,
-	  GBN_REQUESTER | WRITE_ONLY },
-	{ "loss5/10g", QUICK(50000), 1, 4096, MIB, 40 * MS, 0 },
-	{ "40m/shallow", { SLOW(32 * KIB) }, 8, 1024, 64 * KIB, 4000 * MS, 0 },
-	{ "40m/shallow-4k", { SLOW(32 * KIB) }, 8, 4096, 64 * KIB, 4000 * MS, 0 },
+	  1000, 1024, 16 * KIB, 50 * MS, 100 * MS, WRITE_ONLY },
+	{ "turns", QUICK(0), 1000, 1024, MIB, 0, 2 * S, ONE_HOST },
+	{ "longer/40ms", GROWS(40), ONE, 6 * S, S, VERSUS_CLEAN },
+	{ "longer/20ms", GROWS(20), ONE, 6 * S, S, VERSUS_CLEAN },
+	{ "reorder/early", { MIDDLING, .hurrying = 10000 }, ONE, S, 2 * S, VERSUS_CLEAN },
+	{ "reorder/late", { MIDDLING, .reordering = 10000, .lateness = MS },
+	  ONE, S, 2 * S, VERSUS_CLEAN },
+	{ "10ms/1g-lossy", { .delay = 5 * MS, .mbits = 1000, .queue = MIB, .loss = 100 },
+	  ONE, 2 * S, 8 * S, VERSUS_TCP },
+	{ "10ms/clean", { FAR }, 1, 4096, MIB, S, 2 * S, 0 },
+	{ "10ms/lossy", { FAR, .loss = 100 }, ONE, S, 4 * S, 0 },
+	{ "10ms/lossy-4k", { FAR, .loss = 100 }, 1, 4096, MIB, S, 4 * S, 0 },
+	{ "loss1/1g", SHORT(10000), ONE, 100 * MS, S, VERSUS_CLEAN },
+	{ "loss1/1g-gbn-responder", SHORT(10000), ONE, 100 * MS, S, GBN_RESPONDER },
+	{ "loss1/1g-gbn-requester", SHORT(10000), ONE, 100 * MS, S, GBN_REQUESTER | WRITE_ONLY },
+	{ "loss1/1g-strict", SHORT(10000), ONE, 100 * MS, S, STRICT },
+	{ "loss1/10g", QUICK(10000), ONE, 20 * MS, 200 * MS, VERSUS_CLEAN },
+	{ "loss5/1g", SHORT(50000), ONE, 100 * MS, S, VERSUS_CLEAN },
+	{ "loss5/1g-gbn-responder", SHORT(50000), ONE, 100 * MS, S, GBN_RESPONDER },
+	{ "loss5/1g-gbn-requester", SHORT(50000), ONE, 100 * MS, S, GBN_REQUESTER | WRITE_ONLY },
+	{ "loss5/10g", QUICK(50000), ONE, 20 * MS, 200 * MS, VERSUS_CLEAN },
+	{ "rival/25m", SHARED(25, 1, 20), ONE, 10 * S, 40 * S, BESIDE_TCP },
+	{ "rival/100m", SHARED(100, 4, 20), ONE, 10 * S, 30 * S, BESIDE_TCP },
+	{ "rival/deep", SHARED(40, 1, 100), ONE, 10 * S, 60 * S, BESIDE_TCP },
+	{ "rival/far", SHARED(100, 40, 20), ONE, 20 * S, 60 * S, BESIDE_TCP },
+	{ "spike", SPIKE, ONE, 3 * S, 200 * MS, VERSUS_CLEAN },
+	{ "40m/shallow", { SLOW(32 * KIB) }, 8, 1024, 64 * KIB, 5 * S, 20 * S, 0 },
+	{ "40m/shallow-4k", { SLOW(32 * KIB) }, 8, 4096, 64 * KIB, 5 * S, 20 * S, 0 },
 	{ "40m/own-queue", { SLOW(32 * KIB), .own_queue = true },
-	  8, 1024, 64 * KIB, 4000 * MS, 0 },
-	{ "40m/deep", { SLOW(16 * MIB) }, 8, 1024, 64 * KIB, 4000 * MS, 0 },
-	{ "40m/deep-4k", { SLOW(16 * MIB) }, 8, 4096, 64 * KIB, 4000 * MS, 0 },
-	{ "stalls", STALLING, 1, 1024, MIB, 1000 * MS, 0 },
+	  8, 1024, 64 * KIB, 5 * S, 20 * S, 0 },
+	{ "40m/deep", { SLOW(16 * MIB) }, 8, 1024, 64 * KIB, 10 * S, 40 * S, 0 },
+	{ "40m/deep-4k", { SLOW(16 * MIB) }, 8, 4096, 64 * KIB, 10 * S, 40 * S, 0 },
+	{ "stalls", STALLING, ONE, 500 * MS, S, 0 },
 };
 
-struct sender {
-	const struct scenario *scenario;
-	struct qp *qp;
-	struct region *local, *remote;
-	struct timer poll;
-	u32 opcode;
-	u32 outstanding;
-	u64 completed;
-	u64 measured_from;
-};
-
-static void keep_busy(void *context)
+/* Return the rate that @s is compared with, or 0. */
+static double reference(const struct scenario *s, u32 opcode, u64 seed)
 {
-	struct sender *sender = context;
-	u32 length = sender->scenario->message;
-	const struct rxe_completion *done;
+	struct scenario other = *s;
 
-	while ((done = cq_poll(&sender->qp->send.cq))) {
-		sender->outstanding--;
-		sender->completed += done->status == IB_WC_SUCCESS;
+	if (s->flags & VERSUS_TCP) {
+		other.flows = 0;
+		other.flags = BESIDE_TCP;
+		return measure(&other, opcode, seed).tcp_mbits;
 	}
-	if (sender->qp->conn.state != IB_QPS_RTS)
-		return;
-	for (; sender->outstanding < DEPTH; sender->outstanding++)
-		post_request(sender->qp, sender->opcode, region_sge(sender->local, 0, length),
-			     region_sge(sender->remote, 0, length));
-	qp_doorbell(sender->qp);
-}
-
-static void start_sender(struct sender *sender, const struct scenario *s, struct region *remote)
-{
-	struct qp *qp = qp_create(host_create(), RXE_RC);
-	struct qp *peer = qp_create(remote->pd->host, RXE_RC);
-
-	*sender = (struct sender){
-		.scenario = s,
-		.qp = qp,
-		.local = region_create(&qp->host->pd, s->message, ACCESS_ALL),
-		.remote = remote,
-		.poll = { .fire = keep_busy, .context = sender },
+	other.path = (struct path){
+		.delay = s->path.longer ?: s->path.delay,
+		.mbits = s->path.mbits,
+		.queue = s->path.queue,
 	};
-	qp->conn.mtu_shift = ilog2(s->mtu);
-	peer->conn.mtu_shift = ilog2(s->mtu);
-	qp_allow_rd_atomics(qp, RD_ATOMICS);
-	qp_allow_rd_atomics(peer, RD_ATOMICS);
-	if (s->flags & GBN_REQUESTER)
-		qp_only_goes_back(qp);
-	if (s->flags & GBN_RESPONDER)
-		qp_only_goes_back(peer);
-	if (s->flags & STRICT)
-		qp_is_strict(peer);
-	qp_connect(qp, peer, 0);
-	qp_connect(peer, qp, 0);
-	qp->on_completion = &sender->poll;
-	timer_set(&sender->poll, rxe_env_now() + random_below(s->path.delay));
+	return s->flags & VERSUS_CLEAN ? measure(&other, opcode, seed).mbits : 0;
 }
 
-static u64 packets_done(const struct sender *sender)
+static void print_percent(double part, double whole)
 {
-	const struct rxe_requester *req = &sender->qp->conn.req;
-	u64 packets = sender->completed * (sender->scenario->message / sender->scenario->mtu);
-
-	if (sender->qp->conn.state == IB_QPS_RTS)
-		packets += psn_since(req->oldest, req->head_psn);
-	return packets;
+	if (whole)
+		printf(" %7.0f", 100 * part / whole);
+	else
+		printf(" %7s", "-");
 }
 
-static void report(const struct scenario *s, const struct sender *senders, const struct host *hub)
+static void run(const struct scenario *s, u32 opcode, u64 seed)
 {
-	u64 resent = hub->counters.value[RXE_CNT_RETRANSMITTED], all = 0, timeouts = 0;
-	double sum = 0, squares = 0, worst = 1e18, mbits;
-	u32 dead = 0;
+	struct figures figures = measure(s, opcode, seed);
 
-	for (const struct sender *sender = senders; sender < senders + s->flows; sender++) {
-		const struct rxe_conn *conn = &sender->qp->conn;
-		double packets = (double)packets_done(sender) - sender->measured_from;
-
-		sum += packets;
-		squares += packets * packets;
-		worst = min(worst, packets);
-		all += packets_done(sender);
-		dead += conn->state != IB_QPS_RTS;
-		resent += conn->shared->counters->value[RXE_CNT_RETRANSMITTED];
-		timeouts += conn->shared->counters->value[RXE_CNT_ACK_TIMEOUT];
-	}
-	mbits = sum * s->mtu * 8 * US / s->duration;
-	printf("%-24s %-5s %8.1f %6.1f %7.0f %6.2f %8.1f %8llu %4u\n", s->name,
-	       senders->opcode == IB_WR_RDMA_READ ? "READ" : "WRITE", mbits,
-	       100 * mbits / s->path.mbits, sum ? 100 * worst * s->flows / sum : 0,
-	       sum ? sum * sum / (s->flows * squares) : 0, 100.0 * resent / all, timeouts, dead);
+	printf("%-24s %-5s %8.1f %6.1f %7.0f %6.2f %8.2f %8llu %4u %6.1f", s->name,
+	       opcode == IB_WR_RDMA_READ ? "READ" : "WRITE", figures.mbits,
+	       100 * figures.mbits / s->path.mbits, 100 * figures.worst, figures.fairness,
+	       100 * figures.resent, figures.timeouts, figures.dead, figures.longest_wait);
+	print_percent(figures.mbits, reference(s, opcode, seed));
+	print_percent(figures.tcp_mbits, s->flags & BESIDE_TCP ? s->path.mbits : 0);
+	putchar('\n');
 }
 
-static void run(const struct scenario *s, u32 opcode)
-{
-	struct sender *senders = world_alloc(s->flows * sizeof(*senders));
-	struct host *hub = host_create();
-	struct region *remote = region_create(&hub->pd, s->message, ACCESS_ALL);
-
-	random_seed(1);
-	path_install(&s->path, hub);
-	for (u32 i = 0; i < s->flows; i++) {
-		start_sender(&senders[i], s, remote);
-		senders[i].opcode = opcode;
-	}
-	world_run_for(s->duration / 2);
-	for (u32 i = 0; i < s->flows; i++)
-		senders[i].measured_from = packets_done(&senders[i]);
-	world_run_for(s->duration);
-	report(s, senders, hub);
-	sim_reset();
-}
-
-bool run_scenarios(const char *prefix)
+bool run_scenarios(const char *prefix, u64 seed)
 {
 	bool found = false;
 
@@ -179,12 +115,13 @@ bool run_scenarios(const char *prefix)
 		if (strncmp(s->name, prefix, strlen(prefix)))
 			continue;
 		if (!found)
-			printf("%-24s %-5s %8s %6s %7s %6s %8s %8s %4s\n", "scenario", "op",
-			       "Mbit/s", "link%", "worst%", "Jain", "resent%", "timeouts", "dead");
+			printf("%-24s %-5s %8s %6s %7s %6s %8s %8s %4s %6s %7s %7s\n", "scenario",
+			       "op", "Mbit/s", "link%", "worst%", "Jain", "resent%", "timeouts",
+			       "dead", "wait", "versus%", "TCP%");
 		found = true;
-		run(s, IB_WR_RDMA_WRITE);
+		run(s, IB_WR_RDMA_WRITE, seed);
 		if (!(s->flags & WRITE_ONLY))
-			run(s, IB_WR_RDMA_READ);
+			run(s, IB_WR_RDMA_READ, seed);
 	}
 	return found;
 }

@@ -13,6 +13,8 @@
 /* The same both ways. Chances are in a million, for each packet. */
 struct path {
 	u64 delay;		/* one way */
+	u64 longer;		/* the delay from this time on, if that is set */
+	u64 longer_from;
 	u32 mbits;		/* of the bottleneck; 0: there is none */
 	u32 queue;		/* its depth, in bytes */
 	u32 mark_above;		/* the backlog at which ECN marks; 0: never */
@@ -21,6 +23,7 @@ struct path {
 	u32 loss;
 	u32 duplication;
 	u32 reordering;
+	u32 hurrying;		/* it skips the delay, which is how netem reorders */
 	u32 refusal;
 	u64 lateness;		/* the most, for a duplicate or a reordered packet */
 	u64 stall;		/* nothing arrives for this long, */
@@ -35,6 +38,8 @@ void random_seed(u64 seed);
 u64 random_below(u64 limit);
 /* Lay @path between @hub and all other hosts. */
 void path_install(const struct path *path, const struct host *hub);
+/* Send @size bytes that are no RoCE packet. *@answered_at is set even if they are lost. */
+bool path_round_trip(u32 size, bool to_hub, u64 *answered_at);
 /* One that @dies goes down for good. */
 struct path random_path(bool dies);
 
@@ -42,6 +47,10 @@ struct path random_path(bool dies);
 	const u64 choices_[] = { __VA_ARGS__ };				\
 	choices_[random_below(ARRAY_SIZE(choices_))];			\
 })
+
+/* tcp.c: the flow lasts until the world is reset. */
+void tcp_start(bool to_hub);
+u64 tcp_bytes(void);
 
 /* peers.c */
 enum peer_kind { PEER_OURS, PEER_GOES_BACK, PEER_STRICT };
@@ -65,6 +74,6 @@ void check_seed(u64 seed);
 void check_order(u64 seed);
 
 /* scenarios.c: returns false if no scenario's name starts with @prefix. */
-bool run_scenarios(const char *prefix);
+bool run_scenarios(const char *prefix, u64 seed);
 
 #endif

@@ -48,6 +48,8 @@ static void run_test(const struct test *test)
 		dup2(fileno(log), STDERR_FILENO);
 		alarm(TEST_SECONDS);
 		test_link = test->link;
+		/* Tests count packets, so only those about ECN send the one that asks for it. */
+		rxe_tunables.ecn = false;
 		test->run();
 		world_reset();
 		if (test_skip)

@@ -184,12 +184,12 @@ TEST_LINKS(datagrams_are_dropped_only_past_the_bounds)
 TEST_LINKS(a_datagram_is_kept_although_other_qps_have_filled_the_device)
 {
 	send_behind_a_fault(RXE_UD, 1);
-	atomic_add_return(RXE_REORDER_DEVICE_BYTES, &b->host->shared.held_bytes);
+	atomic_add_return(rxe_reorder_device_bytes(), &b->host->shared.held_bytes);
 	post_recv(PAGE_BYTES, 100);
 	post(IB_WR_SEND, 0, 0, 60);
 	qp_doorbell(a);
 	settle();
-	atomic_sub(RXE_REORDER_DEVICE_BYTES, &b->host->shared.held_bytes);
+	atomic_sub(rxe_reorder_device_bytes(), &b->host->shared.held_bytes);
 	RECEIVED(IB_WC_SUCCESS);
 	RECEIVED(IB_WC_SUCCESS);
 	EQUAL(counter(b, RXE_CNT_DROP_PAGE_FAULT), 0);

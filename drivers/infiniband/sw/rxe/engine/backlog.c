@@ -27,7 +27,7 @@
 enum { RESPONDERS, REQUESTERS, NR_CLASSES };
 
 /* One owner's waiting tasks of one class. It is in that class's list while it has any. */
-struct rxe_share {
+struct rxe_waiters {
 	struct list_head node;
 	struct list_head tasks;
 };
@@ -36,7 +36,7 @@ struct rxe_share {
 struct rxe_owner {
 	pid_t tgid;
 	unsigned int qps;
-	struct rxe_share shares[NR_CLASSES];
+	struct rxe_waiters shares[NR_CLASSES];
 };
 
 struct rxe_worker {
@@ -133,7 +133,7 @@ static int rxe_backlog_class(const struct rxe_task *task)
  */
 void rxe_backlog_add(struct rxe_task *task)
 {
-	struct rxe_share *share = &task->qp->owner->shares[rxe_backlog_class(task)];
+	struct rxe_waiters *share = &task->qp->owner->shares[rxe_backlog_class(task)];
 
 	lockdep_assert_held(&task->lock);
 	task->state = RXE_TASK_QUEUED;
@@ -153,7 +153,7 @@ void rxe_backlog_add(struct rxe_task *task)
  */
 void rxe_backlog_remove(struct rxe_task *task)
 {
-	struct rxe_share *share = &task->qp->owner->shares[rxe_backlog_class(task)];
+	struct rxe_waiters *share = &task->qp->owner->shares[rxe_backlog_class(task)];
 
 	lockdep_assert_held(&task->lock);
 	task->state = RXE_TASK_IDLE;
@@ -168,7 +168,7 @@ void rxe_backlog_remove(struct rxe_task *task)
 /* Return the next task that no other CPU is running, with its order lock held. */
 static struct rxe_task *rxe_backlog_claim_from(struct list_head *shares)
 {
-	struct rxe_share *share;
+	struct rxe_waiters *share;
 	struct rxe_task *task;
 
 	lockdep_assert_held(&rxe_backlog.lock);

@@ -13,6 +13,7 @@
  *
  * Under those it takes the following, which nest only where that is said:
  *
+ *   rxe_peer.lock             the window that the QPs to one peer share; under a requester's
  *   rxe_key.lock              a key's range and rights; a copy tries two, for reading
  *   rxe_odp.copies            an on-demand region's pages; a copy tries it under the key
  *   rxe_transmit.lock         per CPU: which task is inside the network stack
@@ -39,6 +40,7 @@
  *
  *   rxe_link_mutex            adding a link, so that a netdev has only one
  *   rxe_engine.mcast_mutex    changes to the multicast groups
+ *   rxe_engine.peers_mutex    the table of peers
  *   rxe_devices_mutex         the list of devices
  *   rxe_listeners_lock        each namespace's UDP port and hooks
  *   rxe_addresses_lock        changes to the table of GIDs
@@ -86,6 +88,10 @@ struct rxe_engine {
 	struct hlist_head members[64];
 	/** @nr_members: how many those are */
 	u32 nr_members;
+	/** @peers_mutex: guards @peers, and the holds on them */
+	struct mutex peers_mutex;
+	/** @peers: the far ends of its RC QPs on the wire, hashed by path */
+	struct hlist_head peers[256];
 };
 
 /**
@@ -221,6 +227,8 @@ struct rxe_qp_resources {
 	struct socket *sockets[2];
 	/** @faults: for the requester and the responder, as they leave the reset state */
 	struct rxe_fault *faults[2];
+	/** @peer: held for an RC QP's new path, and once that is set, for its old one */
+	struct rxe_peer *peer;
 };
 
 /* This runs work in a softirq, so the work must not sleep. */
@@ -271,10 +279,11 @@ struct rxe_qp *rxe_qp_create(struct rxe_engine *engine, struct ib_qp *ibqp,
 			     const struct ib_pd *pd, const struct ib_pd *recv_pd, bool user);
 int rxe_qp_publish(struct rxe_qp *qp, bool gsi);
 int rxe_qp_resources_alloc(struct rxe_qp_resources *new, const struct rxe_qp *qp,
-			   const struct rxe_link *link, bool starting);
+			   const struct rxe_path *path, const struct rxe_link *link, bool starting);
 void rxe_qp_resources_install(struct rxe_qp_resources *new, struct rxe_qp *qp);
-void rxe_qp_resources_free(struct rxe_qp_resources *new);
-void rxe_qp_connect(struct rxe_qp *qp, const struct rxe_path *path, const struct rxe_link *link);
+void rxe_qp_resources_free(struct rxe_qp_resources *new, struct rxe_engine *engine);
+void rxe_qp_connect(struct rxe_qp *qp, const struct rxe_path *path, const struct rxe_link *link,
+		    struct rxe_qp_resources *new);
 void rxe_qp_send_last(struct rxe_qp *qp);
 void rxe_qp_reset(struct rxe_qp *qp);
 void rxe_qp_kill(struct rxe_qp *qp);

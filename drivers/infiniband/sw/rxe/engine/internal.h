@@ -109,6 +109,10 @@ void rxe_backlog_remove(struct rxe_task *task);
 /* link.c */
 const struct rxe_link *rxe_link_default(void);
 
+/* peers.c */
+struct rxe_peer *rxe_peers_get(struct rxe_engine *engine, const struct rxe_path *path);
+void rxe_peers_put(struct rxe_engine *engine, struct rxe_peer *peer);
+
 /* task.c */
 void rxe_task_init(struct rxe_task *task, struct rxe_qp *qp, struct rxe_side *side);
 void rxe_task_react(struct rxe_task *task);

@@ -82,13 +82,14 @@ static void rxe_qp_fault_done(void *side)
  * rxe_qp_resources_alloc() - get what a change to a QP needs
  * @new: zeroed; the caller frees it, also after a failure
  * @qp: which is not locked
+ * @path: to a connected QP's peer, if @link is set
  * @link: that the QP will send by from now on, or NULL
  * @starting: the QP is moving to the init state
  *
  * Return: 0 or an error.
  */
 int rxe_qp_resources_alloc(struct rxe_qp_resources *new, const struct rxe_qp *qp,
-			   const struct rxe_link *link, bool starting)
+			   const struct rxe_path *path, const struct rxe_link *link, bool starting)
 {
 	int err = 0;
 
@@ -98,6 +99,11 @@ int rxe_qp_resources_alloc(struct rxe_qp_resources *new, const struct rxe_qp *qp
 		new->faults[0] = rxe_fault_create(rxe_qp_fault_done, qp->requester.side, gfp);
 		new->faults[1] = rxe_fault_create(rxe_qp_fault_done, qp->responder.side, gfp);
 		if (!new->faults[0] || !new->faults[1])
+			return -ENOMEM;
+	}
+	if (link && link->has_window && qp->conn.service == RXE_RC) {
+		new->peer = rxe_peers_get(qp->engine, path);
+		if (!new->peer)
 			return -ENOMEM;
 	}
 	if (link && link->batches) {
@@ -136,11 +142,13 @@ void rxe_qp_resources_install(struct rxe_qp_resources *new, struct rxe_qp *qp)
 /**
  * rxe_qp_resources_free() - free what the QP has not taken; this may sleep
  * @new: zeroed, or from rxe_qp_resources_alloc()
+ * @engine: the QP's device
  */
-void rxe_qp_resources_free(struct rxe_qp_resources *new)
+void rxe_qp_resources_free(struct rxe_qp_resources *new, struct rxe_engine *engine)
 {
 	int i;
 
+	rxe_peers_put(engine, new->peer);
 	for (i = 0; i < ARRAY_SIZE(new->sockets); i++) {
 		if (new->sockets[i])
 			sock_release(new->sockets[i]);
@@ -154,15 +162,20 @@ void rxe_qp_resources_free(struct rxe_qp_resources *new)
  * @qp: which is locked. Its dest_qpn is set, as the UDP source port depends on it.
  * @path: to the peer
  * @link: as rxe_link_choose() gave it
+ * @new: from rxe_qp_resources_alloc() for that path
  */
-void rxe_qp_connect(struct rxe_qp *qp, const struct rxe_path *path, const struct rxe_link *link)
+void rxe_qp_connect(struct rxe_qp *qp, const struct rxe_path *path, const struct rxe_link *link,
+		    struct rxe_qp_resources *new)
 {
+	struct rxe_peer *old = qp->conn.req.share.peer;
 	u16 port = rdma_get_udp_sport(path->flow_label, qp->conn.qpn, qp->conn.dest_qpn);
 
 	rxe_qp_assert_locked(qp);
 	qp->path = *path;
 	qp->ends = (struct rxe_local_ends){};
 	WRITE_ONCE(qp->conn.link, link);
+	rxe_peer_join(&qp->conn, new->peer);
+	new->peer = old;
 	qp->requester.tx.source_port = port;
 	qp->responder.tx.source_port = port;
 }
@@ -237,6 +250,8 @@ void rxe_qp_destroy(struct rxe_qp *qp)
 		rxe_fault_destroy(qp->conn.req.side.fault);
 		rxe_fault_destroy(qp->conn.resp.side.fault);
 	}
+	/* A dead QP is not run, so it has neither a place nor a part in its peer's window. */
+	rxe_peers_put(qp->engine, qp->conn.req.share.peer);
 	rxe_backlog_put_owner(qp->owner);
 	kfree(qp->conn.resp.replies);
 	mem_cgroup_put(qp->memcg);

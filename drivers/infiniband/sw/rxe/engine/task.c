@@ -4,6 +4,7 @@
  * or the softirq of a packet or a timer. Each has a budget of runs, and leaves
  * the rest to the backlog.
  */
+#include <linux/random.h>
 #include "internal.h"
 
 /* A thread's budget comes to some milliseconds of its own time. */
@@ -150,6 +151,11 @@ void rxe_task_stop(struct rxe_task *task)
 u64 rxe_env_now(void)
 {
 	return ktime_get_ns();
+}
+
+u8 rxe_env_random(void)
+{
+	return get_random_u8();
 }
 
 void rxe_env_wake(struct rxe_side *side)

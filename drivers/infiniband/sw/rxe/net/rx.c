@@ -30,7 +30,7 @@ struct rxe_receiver {
 	/** @trusted: all its packets if their ICRCs need no check, or NULL */
 	const u8 *trusted;
 	/** @flags: the flags that each of its bursts gets */
-	u8 flags;
+	u16 flags;
 	/** @part: the current member of its frag list, or NULL before that is reached */
 	const struct sk_buff *part;
 	/** @part_offset: where @part starts in the skb */
@@ -248,6 +248,7 @@ static void rxe_rx_skb(struct rxe_receiver *rx, const struct sk_buff *skb,
 	rx->port = address->port;
 	rx->first_id = ipv4 ? ntohs(ip_hdr(skb)->id) : 0;
 	rx->flags = INET_ECN_is_ce(rx->path.traffic_class) ? RXE_CONGESTED : 0;
+	rx->flags |= INET_ECN_is_not_ect(rx->path.traffic_class) ? 0 : RXE_ECT;
 	rx->envelope.ipv4 = ipv4;
 	rx->envelope.vlan_id = rxe_address_vlan(address);
 	memset(rx->envelope.grh, 0, RXE_GRH_BYTES - ip_bytes);

@@ -89,10 +89,10 @@ static void rxe_tx_put_headers(struct rxe_tx *tx, const struct rxe_burst *burst)
 	u8 traffic_class = path->traffic_class;
 	struct sk_buff *skb = tx->skb;
 
-	/* Claim ECN only where a mark slows the sender down: on RC, but not on an ACK or a CNP. */
-	if (tx->reliable && burst->op != RXE_OP_ACK && burst->op != RXE_OP_CNP &&
-	    !(traffic_class & INET_ECN_MASK))
-		traffic_class |= INET_ECN_ECT_0;
+	/* The ECN bits that a program has chosen stand. */
+	if (!(traffic_class & INET_ECN_MASK))
+		traffic_class |= burst->flags & RXE_CONGESTED ? INET_ECN_CE :
+				 burst->flags & RXE_ECT ? INET_ECN_ECT_0 : 0;
 
 	skb_reset_network_header(skb);
 	skb_put(skb, rxe_route_put_header(path, traffic_class, 0, skb->data));
@@ -152,7 +152,7 @@ static bool rxe_tx_open_skb(struct rxe_tx *tx, const struct rxe_path *path,
 		return false;
 	}
 
-	if (path->ipv4 && !rxe_tx_batch_ipv4)
+	if ((path->ipv4 && !rxe_tx_batch_ipv4) || (burst->flags & RXE_CONGESTED))
 		segments = 1;
 	headroom = LL_RESERVED_SPACE(dev) + dst->header_len;
 	tx->skb = rxe_buffer_alloc_skb(headroom + sizeof(struct ipv6hdr) + sizeof(struct udphdr),
@@ -319,6 +319,9 @@ enum rxe_verdict rxe_tx_send(struct rxe_tx *tx, const struct rxe_path *path,
 	u32 index = 0;
 
 	rxe_tx_assert_sending(tx);
+	/* All packets of an skb have one IP header, and this mark is for one packet. */
+	if (unlikely(burst->flags & RXE_CONGESTED) && tx->skb)
+		rxe_tx_close_skb(tx);
 	while (index < burst->count) {
 		struct rxe_packet_layout layout;
 		enum rxe_mem_result result;

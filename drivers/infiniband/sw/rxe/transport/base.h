@@ -10,6 +10,7 @@
 #include <linux/math64.h>
 #include <linux/percpu.h>
 #include <linux/slab.h>
+#include <linux/spinlock.h>
 #include <linux/string.h>
 #include <linux/timekeeping.h>
 #include <rdma/ib_verbs.h>	/* for its enumerations only */

@@ -58,8 +58,9 @@ static inline bool rxe_op_is_atomic(enum rxe_op op)
  * @RXE_INV: its last packet has an R_Key to invalidate
  * @RXE_SOLICITED: its last packet asks for a solicited event
  * @RXE_ACK_REQ: its last packet asks for an ACK
- * @RXE_CONGESTED: it arrived with ECN's mark
+ * @RXE_CONGESTED: it carries ECN's mark
  * @RXE_MORE: another burst follows at once, in the same direction
+ * @RXE_ECT: it is ECN-capable
  */
 enum rxe_burst_flags {
 	RXE_FIRST	= BIT(0),
@@ -70,6 +71,7 @@ enum rxe_burst_flags {
 	RXE_ACK_REQ	= BIT(5),
 	RXE_CONGESTED	= BIT(6),
 	RXE_MORE	= BIT(7),
+	RXE_ECT		= BIT(8),
 };
 
 #define RXE_WHOLE		(RXE_FIRST | RXE_LAST)
@@ -145,8 +147,7 @@ struct rxe_envelope {
 struct rxe_burst {
 	u8 service;
 	u8 op;
-	u8 flags;
-	u8 syndrome;
+	u16 flags;
 	rxe_psn_t psn;
 	u32 count;
 	u32 length;
@@ -162,6 +163,7 @@ struct rxe_burst {
 		u32 feth;
 	};
 	u16 pkey;
+	u8 syndrome;
 	struct rxe_sge remote;
 	u64 operand;
 	u64 compare;

@@ -7,7 +7,9 @@ static void rxe_completer_acknowledge(struct rxe_conn *conn, rxe_psn_t until)
 {
 	if (psn_before(conn->req.acked, until)) {
 		conn->req.acked = until;
-		conn->req.recovery.hole = false;
+		conn->req.peer_lacks = false;
+		if (unlikely(conn->req.recovery.state == RXE_REREAD))
+			rxe_repair_discard(conn);
 		rxe_sq_retire(conn);
 	}
 }
@@ -69,7 +71,7 @@ static bool rxe_completer_take(struct rxe_conn *conn, const struct rxe_burst *bu
 	req->next = psn_max(req->next, req->oldest);
 	if (psn_before(req->acked, req->oldest)) {
 		req->acked = req->oldest;
-		req->recovery.hole = false;
+		req->peer_lacks = false;
 	}
 	rxe_sq_retire(conn);
 	return true;
@@ -111,13 +113,15 @@ static void rxe_completer_receive_responses(struct rxe_conn *conn, struct rxe_bu
 	rxe_psn_t end = psn_add(burst->psn, burst->count);
 	struct rxe_requester *req = &conn->req;
 
-	if (psn_before(burst->psn, req->oldest))
+	if (unlikely(psn_before(burst->psn, req->oldest))) {
+		rxe_reread_duplicate(conn, burst);
 		rxe_burst_skip(burst, psn_since(req->oldest, burst->psn));
+	}
 	if (burst->flags & RXE_CONGESTED)
-		rxe_recovery_congested(conn);
+		rxe_recovery_marked(conn);
 
 	if (unlikely(burst->psn != req->acked))
-		rxe_reread_out_of_turn(req, burst);
+		rxe_reread_out_of_turn(conn, burst);
 	rxe_completer_acknowledge(conn, burst->psn);
 	if (rxe_conn_state(conn) == IB_QPS_ERR)
 		return;
@@ -143,18 +147,20 @@ void rxe_completer_receive(struct rxe_conn *conn, struct rxe_burst *burst)
 	rxe_psn_t last = psn_add(burst->psn, burst->count - 1);
 	struct rxe_requester *req = &conn->req;
 	bool is_ack = burst->op == RXE_OP_ACK;
+	bool rereading = req->recovery.state == RXE_REREAD;
 	rxe_psn_t before = req->oldest;
 
 	rxe_assert_locked(&req->side);
 	req->now = 0;
 	if (burst->op == RXE_OP_CNP) {
 		rxe_count(conn->shared, RXE_CNT_RCVD_CNP);
-		if (req->oldest != req->high)
-			rxe_recovery_congested(conn);
+		if (rxe_peer_notified(conn))
+			rxe_recovery_marked(conn);
 		return;
 	}
 	if (psn_since(last, req->oldest) >= psn_since(req->high, req->oldest) ||
 	    (!is_ack && !positive)) {
+		rxe_reread_duplicate(conn, burst);
 		rxe_conn_drop(conn, burst, RXE_CNT_DROP_STALE);
 		return;
 	}
@@ -165,8 +171,11 @@ void rxe_completer_receive(struct rxe_conn *conn, struct rxe_burst *burst)
 		rxe_completer_receive_responses(conn, burst);
 	if (burst->syndrome == RXE_NAK_SEQUENCE) {
 		rxe_count(conn->shared, RXE_CNT_RCVD_SEQ_NAK);
-		req->recovery.hole |= burst->psn == req->acked;
+		req->peer_lacks |= burst->psn == req->acked;
 	}
+	/* Responses that were given up are no progress. */
+	if (unlikely(rereading) && req->recovery.state != RXE_REREAD)
+		before = req->discarded_end;
 	rxe_recovery_progress(conn, psn_since(req->oldest, before), is_ack && positive);
 	if (positive || burst->syndrome == RXE_NAK_SEQUENCE)
 		return;

@@ -1,66 +1,135 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How many packets a requester may have in flight, and how long they take. */
+/* How many packets may be in flight on a path. */
 #ifndef RXE_CONGESTION_H
 #define RXE_CONGESTION_H
 
-#include "psn.h"
+#include "rtt.h"
 
-#define RXE_MAX_WINDOW		32768
+#define RXE_MAX_WINDOW		32768U
+/* A window is counted in these parts of a packet. */
+#define RXE_PACKET_PARTS	65536U
 
 /**
- * struct rxe_congestion - the congestion window and the round-trip estimate of a requester
- * @window: the packets that may be in flight
+ * struct rxe_trial - a few round trips at half the window, which show whose the delay is
+ * @window: the window before the trial, or 0 if none is running
+ * @before: the round trip before it
+ * @during: the shortest one in it
+ * @samples: the round trips measured in it
+ * @late: it began because the delay came close to the ACK timeout
+ */
+struct rxe_trial {
+	u32 window;
+	u64 before;
+	u64 during;
+	u8 samples;
+	bool late;
+};
+
+/**
+ * struct rxe_congestion - a congestion window; all windows here are in %RXE_PACKET_PARTS
+ * @window: what may be in flight
  * @threshold: below this, the window doubles each round trip
- * @credit: the packets acknowledged towards the window's next step
- * @calm_rounds: the round trips since the last cut
- * @limited: the window held the requester back, and not a lack of work
- * @cutting: the last cut answers all signs of congestion up to @cut_until
- * @cut_until: the first PSN that was new at that cut
- * @timed_psn: the one packet that is being timed
- * @timed_at: when that packet left, or 0 if none is being timed
- * @rtt: the smoothed round trip in nanoseconds, or 0 until one is measured
- * @rtt_spread: its mean deviation
- * @min_rtt: the shortest sample
- * @late: the last sample came too close to the ACK timeout
- * @unsampled_probes: the tail probes since the last sample
+ * @limited: the window held the senders back, and not a lack of work
+ * @cuts: counts the times that the window has shrunk, each of which answers all that was in flight
+ * @cut_at: when it last did
+ * @round: the packets acknowledged in this round trip
+ * @step: the packets by which the window grows in this round trip
+ * @calm_rounds: the round trips since the last cut or sign of a queue
+ * @loss: the part of recent packets that were lost, in %RXE_PACKET_PARTS
+ * @memory: the packets that @loss is the average of
+ * @crowded_for: the packets for which no loss is put down to chance
+ * @run: the packets acknowledged since the last loss
+ * @mean_run: the average of that at a loss
+ * @undo_window: the window before an ACK timeout that may prove needless, or 0
+ * @undo_threshold: the threshold before it
+ * @undo_after: before this time, another ACK timeout is no accident and stands
+ * @tolerated: a round trip that is accepted although it is close to the ACK timeout
+ * @tolerated_until: when that ends
+ * @trial: the trial in progress
+ * @rtt: the round trip
  */
 struct rxe_congestion {
 	u32 window;
 	u32 threshold;
-	u32 credit;
-	u32 calm_rounds;
 	bool limited;
-	bool cutting;
-	rxe_psn_t cut_until;
+	u32 cuts;
+	u64 cut_at;
 
-	rxe_psn_t timed_psn;
-	u64 timed_at;
-	u64 rtt;
-	u64 rtt_spread;
-	u64 min_rtt;
-	bool late;
-	u8 unsampled_probes;
+	u32 round;
+	u32 step;
+	u8 calm_rounds;
+
+	u32 loss;
+	u32 memory;
+	u32 crowded_for;
+	u32 run;
+	u32 mean_run;
+
+	u32 undo_window;
+	u32 undo_threshold;
+	u64 undo_after;
+	u64 tolerated;
+	u64 tolerated_until;
+	struct rxe_trial trial;
+	struct rxe_rtt rtt;
+};
+
+/**
+ * struct rxe_answer - what one answer from the peer has shown
+ * @now: when it came
+ * @packets: the packets that it completed
+ * @flight: the packets that were in flight on the path
+ * @fresh: they left after the last cut
+ * @bursty: they were READ responses, which come in bursts that we cannot space out
+ * @sample: a round trip, or 0
+ * @fresh_sample: the packet that was timed left after the last cut
+ * @timeout: the QP's ACK timeout, or 0 if it has none
+ */
+struct rxe_answer {
+	u64 now;
+	u32 packets;
+	u32 flight;
+	bool fresh;
+	bool bursty;
+	u64 sample;
+	bool fresh_sample;
+	u64 timeout;
+};
+
+/**
+ * enum rxe_sign - a sign that a path may be congested
+ * @RXE_SIGN_HOLE: a packet was lost, and is sent again alone
+ * @RXE_SIGN_GO_BACK: a packet was lost, and all behind it must travel again too
+ * @RXE_SIGN_DENSE: packets were lost too close together for chance
+ * @RXE_SIGN_MARK: ECN's mark
+ * @RXE_SIGN_REFUSAL: this host's own queue is full
+ */
+enum rxe_sign {
+	RXE_SIGN_HOLE,
+	RXE_SIGN_GO_BACK,
+	RXE_SIGN_DENSE,
+	RXE_SIGN_MARK,
+	RXE_SIGN_REFUSAL,
 };
 
 void rxe_congestion_init(struct rxe_congestion *cc);
-bool rxe_congestion_acked(struct rxe_congestion *cc, rxe_psn_t oldest, u32 packets, u64 now,
-			  u64 max_rtt);
-bool rxe_congestion_cut(struct rxe_congestion *cc, rxe_psn_t high);
-void rxe_congestion_timeout(struct rxe_congestion *cc, rxe_psn_t high);
-u64 rxe_congestion_probe_delay(const struct rxe_congestion *cc);
+void rxe_congestion_answered(struct rxe_congestion *cc, const struct rxe_answer *answer);
+void rxe_congestion_count_loss(struct rxe_congestion *cc, u32 lost);
+void rxe_congestion_react(struct rxe_congestion *cc, enum rxe_sign sign,
+			  struct rxe_queueing queueing, u64 now);
+void rxe_congestion_timeout(struct rxe_congestion *cc, u64 now);
+bool rxe_congestion_undo(struct rxe_congestion *cc, u64 now);
 
-static inline void rxe_congestion_time(struct rxe_congestion *cc, rxe_psn_t psn, u64 now)
+/* What was counted as lost has turned up, and the rest may have too. */
+static inline void rxe_congestion_forget_loss(struct rxe_congestion *cc)
 {
-	if (!cc->timed_at) {
-		cc->timed_psn = psn;
-		cc->timed_at = now;
-	}
+	cc->loss = 0;
+	cc->crowded_for = 0;
 }
 
-/* An ACK that may answer a resent packet is no sample of the round trip (Karn's rule). */
-static inline void rxe_congestion_resent(struct rxe_congestion *cc)
+static inline u32 rxe_congestion_packets(const struct rxe_congestion *cc)
 {
-	cc->timed_at = 0;
+	return DIV_ROUND_UP(cc->window, RXE_PACKET_PARTS);
 }
 
 #endif

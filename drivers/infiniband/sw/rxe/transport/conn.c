@@ -25,7 +25,6 @@ void rxe_conn_init(struct rxe_conn *conn, struct rxe_shared *shared, const struc
 	conn->resp.side.conn = conn;
 	rxe_reorder_init(&conn->req.held);
 	rxe_reorder_init(&conn->resp.held);
-	rxe_congestion_init(&conn->req.cc);
 }
 
 /**
@@ -44,6 +43,10 @@ void rxe_conn_set_send_psn(struct rxe_conn *conn, u32 psn)
 	req->high = req->oldest;
 	req->head_psn = req->oldest;
 	req->cur_psn = req->oldest;
+	req->peer_lacks = false;
+	req->discarded = 0;
+	req->jitter = rxe_env_random();
+	rxe_peer_join(conn, req->share.peer);
 }
 
 /**
@@ -65,7 +68,6 @@ static void rxe_conn_restart_requester(struct rxe_conn *conn)
 
 	rxe_reorder_clear(&req->held, conn);
 	rxe_conn_set_send_psn(conn, psn_value(req->high));
-	rxe_congestion_init(&req->cc);
 	rxe_rewind(req, req->high);
 	req->recovery = (struct rxe_recovery){};
 	req->reread = (struct rxe_reread){};

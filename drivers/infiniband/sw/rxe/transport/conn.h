@@ -9,9 +9,9 @@
 #ifndef RXE_CONN_H
 #define RXE_CONN_H
 
-#include "congestion.h"
 #include "env.h"
 #include "link.h"
+#include "peer.h"
 #include "reorder.h"
 
 /*
@@ -35,10 +35,40 @@ struct rxe_refusals {
 };
 
 /**
+ * enum rxe_recovery_state - what a requester on the wire is doing about a loss
+ * @RXE_OPEN: nothing is known to be missing
+ * @RXE_SUSPECT: a packet is missing, and may be only late
+ * @RXE_REPAIR: it is taken for lost, and is sent again alone
+ * @RXE_PROBE: the peer is silent, so the oldest packet is sent again alone
+ * @RXE_NOT_READY: the peer has put a packet off with an RNR NAK, and is sent it again alone
+ * @RXE_VERIFY: a resend has been answered, but not all that left before it
+ * @RXE_GO_BACK: the peer has nothing behind the hole, so all is sent again
+ * @RXE_REFILL: the holes are too many, so all is sent again, and NAKs for it are ignored
+ * @RXE_REREAD: a READ response is lost, so all from there on is asked for under fresh PSNs
+ */
+enum rxe_recovery_state {
+	RXE_OPEN,
+	RXE_SUSPECT,
+	RXE_REPAIR,
+	RXE_PROBE,
+	RXE_NOT_READY,
+	RXE_VERIFY,
+	RXE_GO_BACK,
+	RXE_REFILL,
+	RXE_REREAD,
+};
+
+#define RXE_RECOVERY_NAMES {								\
+	"open", "suspect", "repair", "probe", "not-ready", "verify", "go-back", "refill",	\
+	"reread" }
+
+/**
  * struct rxe_recovery - a requester's timers and retries, and the repair of a loss
  * @timeout_at: when the ACK timeout expires, which uses a retry
  * @probe_at: when the tail probe is due, which uses none
+ * @late_until: when %RXE_SUSPECT ends
  * @resume_at: when the current pause ends
+ * @quiet_since: when the wait for an answer began
  * @rnr_until: when the RNR delay ends; another RNR NAK before then uses no retry
  * @rnr_since: when the first RNR NAK came, if @rnr_until is set
  * @refusals: how long this host's queue has refused a UC or UD QP
@@ -46,21 +76,27 @@ struct rxe_refusals {
  * @rnr_naks: RNR retries since the last progress
  * @probes: tail probes since the last progress
  * @pauses: pauses since the last progress
- * @hole: the peer has said that it lacks the packet &rxe_requester.acked
- * @active: a repair is in progress, and nothing new is sent until it ends
- * @due: the repair has yet to be sent
- * @size: the packets in the repair
- * @repair_end: the PSN that follows the repair, once it is sent
- * @repairs: repairs in a row, with nothing new sent between them
- * @after_nak: the repair answers a NAK, and not silence
- * @going_back: everything before @go_back_end is being sent again, so NAKs for it are ignored
- * @go_back_end: the first PSN that was new when going back began
- * @reads_restarted: READs were asked for under fresh PSNs, and no data has come since
+ * @restarts: the times that READs were asked for under fresh PSNs since the last progress
+ * @state: an &enum rxe_recovery_state
+ * @size: the packets that the state sends again alone; 0 if it sends none, or repeats a READ
+ * @due: they have yet to leave
+ * @resends: how often the state has called for them
+ * @resent_at: when they first left
+ * @last_resent_at: when they last did
+ * @repair_end: the PSN that follows them
+ * @mark: the PSN that follows all that had left when the state began
+ * @queueing: what the round trip showed then
+ * @missing: the READ responses that were missing in a row when a gap was last seen
+ * @gap_unreported: that loss has yet to be counted against the window
+ * @repairs: the repairs in a row since @first_hole
+ * @first_hole: the packet that the first of them sent
  */
 struct rxe_recovery {
 	u64 timeout_at;
 	u64 probe_at;
+	u64 late_until;
 	u64 resume_at;
+	u64 quiet_since;
 	u64 rnr_until;
 	u64 rnr_since;
 	struct rxe_refusals refusals;
@@ -68,29 +104,31 @@ struct rxe_recovery {
 	u8 rnr_naks;
 	u8 probes;
 	u8 pauses;
+	u8 restarts;
 
-	bool hole;
-	bool active;
-	bool due;
+	u8 state;
 	u32 size;
+	bool due;
+	u8 resends;
+	u64 resent_at;
+	u64 last_resent_at;
 	rxe_psn_t repair_end;
+	rxe_psn_t mark;
+	struct rxe_queueing queueing;
+	u32 missing;
+	bool gap_unreported;
 	u8 repairs;
-	bool after_nak;
-	bool going_back;
-	rxe_psn_t go_back_end;
-	bool reads_restarted;
+	rxe_psn_t first_hole;
 };
 
 /**
- * struct rxe_reread - the recovery of READs; no new one leaves while @gap or @repeated is set
- * @gap: responses have come, but not the oldest
+ * struct rxe_reread - which READ responses can be trusted; no new READ leaves while @repeated is set
  * @probing: after the next repeated request, skip to the last packet
  * @repeated: the peer may have executed a READ twice
  * @disordered: a response has come out of turn since @repeated was set
  * @repeat_psn: the earliest packet that may have been read twice
  */
 struct rxe_reread {
-	bool gap;
 	bool probing;
 	bool repeated;
 	bool disordered;
@@ -113,6 +151,7 @@ struct rxe_reread {
  * @acked: the first PSN that the peer may not have executed
  * @next: the next PSN to send
  * @high: the first PSN that was never sent
+ * @peer_lacks: the peer has said that @acked has not reached it
  * @unasked: the packets sent since the last AckReq
  * @rd_atomics: the RDMA READ and atomic requests that await their responses
  * @first_rd_atomic: the oldest one's place in @rd_atomic_ends, which runs free
@@ -125,9 +164,13 @@ struct rxe_reread {
  * @has_result: an atomic ran on the local link, and the buffer for @result was paged out
  * @result: what that atomic returned
  * @now: the time, which is read once a run and only if it is needed
+ * @jitter: the random part of its timers, which changes only when one expires
+ * @repeated_at: when it last repeated a READ request, or gave responses up
+ * @discarded: the READ responses that it last gave up, which end at @discarded_end
+ * @discarded_end: see @discarded
  * @recovery: timers, retries and repairs
  * @reread: the recovery of READs
- * @cc: the congestion window
+ * @share: its part in the congestion window
  * @held: responses that came early or wait for a page
  * @copies: the storage behind @head and @cur
  * @rd_atomic_ends: for each of @rd_atomics, the PSN that follows its responses
@@ -152,6 +195,7 @@ struct rxe_requester {
 	rxe_psn_t acked;
 	rxe_psn_t next;
 	rxe_psn_t high;
+	bool peer_lacks;
 	u32 unasked;
 	u32 rd_atomics;
 	u32 first_rd_atomic;
@@ -166,10 +210,14 @@ struct rxe_requester {
 	bool has_result;
 	u64 result;
 	u64 now;
+	u8 jitter;
+	u64 repeated_at;
+	u32 discarded;
+	rxe_psn_t discarded_end;
 
 	struct rxe_recovery recovery;
 	struct rxe_reread reread;
-	struct rxe_congestion cc;
+	struct rxe_share share;
 	struct rxe_reorder held;
 	struct rxe_send copies[2];
 	rxe_psn_t rd_atomic_ends[RXE_MAX_RD_ATOMIC];
@@ -243,6 +291,7 @@ enum rxe_stall {
  * @ack_passed: a response has gone beyond @ack_psn
  * @nak: the syndrome of the NAK that is owed for @psn, or 0
  * @nak_sent: @psn has had its NAK, and a gap gets only one (IBA 9.7.5.2)
+ * @ecn: the last request was ECN-capable, and so the responses to READs are
  * @cnp_due: a CNP is owed
  * @cnp_after: no CNP is sent before this time
  * @resume_at: when the pause ends that follows a refusal by this host's queue
@@ -279,6 +328,7 @@ struct rxe_responder {
 	bool ack_passed;
 	u8 nak;
 	bool nak_sent;
+	bool ecn;
 	bool cnp_due;
 	u64 cnp_after;
 	u64 resume_at;

@@ -38,6 +38,13 @@ void *rxe_env_alloc(struct rxe_conn *conn, size_t size);
 u64 rxe_env_now(void);
 
 /**
+ * rxe_env_random() - draw a number that keeps timers out of step
+ *
+ * Return: the number.
+ */
+u8 rxe_env_random(void);
+
+/**
  * rxe_env_wake() - run a side soon, but not from within this call
  * @side: the side, whose lock need not be held
  */

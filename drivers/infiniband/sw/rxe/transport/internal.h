@@ -11,6 +11,20 @@
 #include "trace.h"
 #endif
 
+/* turn.c */
+void rxe_turn_update(struct rxe_conn *conn);
+void rxe_turn_leave(struct rxe_conn *conn);
+u32 rxe_turn_take(struct rxe_conn *conn, struct rxe_claim *claim);
+void rxe_turn_end(struct rxe_conn *conn);
+
+/* peer.c */
+void rxe_peer_answered(struct rxe_conn *conn, u32 packets);
+void rxe_peer_sign(struct rxe_conn *conn, enum rxe_sign sign, rxe_psn_t psn, u32 lost,
+		   struct rxe_queueing queueing);
+bool rxe_peer_notified(struct rxe_conn *conn);
+void rxe_peer_silence(struct rxe_conn *conn, u64 since);
+void rxe_peer_learn(struct rxe_conn *conn, enum rxe_lesson lesson);
+
 /* conn.c */
 void rxe_conn_fail(struct rxe_conn *conn, enum ib_wc_status why);
 void rxe_conn_fail_sends(struct rxe_conn *conn, enum ib_wc_status why);
@@ -34,19 +48,30 @@ void rxe_retry_rnr_pause(struct rxe_conn *conn, u64 until);
 
 /* reread.c */
 void rxe_reread_sent(struct rxe_requester *req, rxe_psn_t psn);
-void rxe_reread_out_of_turn(struct rxe_requester *req, const struct rxe_burst *burst);
+void rxe_reread_out_of_turn(struct rxe_conn *conn, const struct rxe_burst *burst);
+void rxe_reread_duplicate(struct rxe_conn *conn, const struct rxe_burst *burst);
 bool rxe_reread_trusts(const struct rxe_requester *req, rxe_psn_t last);
-bool rxe_reread_progress(struct rxe_conn *conn);
+void rxe_reread_begin(struct rxe_conn *conn);
+bool rxe_reread_advance(struct rxe_conn *conn);
 void rxe_reread_ask_again(struct rxe_requester *req);
-void rxe_reread_probe(struct rxe_requester *req);
+void rxe_reread_probe(struct rxe_conn *conn);
+
+/* repair.c */
+void rxe_repair_progress(struct rxe_conn *conn, u32 packets, bool plain_ack);
+void rxe_repair_discard(struct rxe_conn *conn);
+void rxe_repair_overdue(struct rxe_conn *conn);
+void rxe_repair_silence(struct rxe_conn *conn);
+void rxe_repair_not_ready(struct rxe_conn *conn);
+void rxe_repair_sent(struct rxe_conn *conn, u32 count);
 
 /* recovery.c */
 void rxe_recovery_sent(struct rxe_conn *conn);
-void rxe_recovery_congested(struct rxe_conn *conn);
+void rxe_recovery_marked(struct rxe_conn *conn);
 void rxe_recovery_heard(struct rxe_conn *conn);
 void rxe_recovery_progress(struct rxe_conn *conn, u32 packets, bool plain_ack);
 void rxe_recovery_rnr(struct rxe_conn *conn, const struct rxe_burst *nak);
 void rxe_recovery_refused(struct rxe_conn *conn, rxe_psn_t psn);
+void rxe_recovery_waits(struct rxe_conn *conn);
 void rxe_recovery_expire(struct rxe_conn *conn);
 
 /* completer.c */
@@ -140,6 +165,25 @@ static inline void rxe_rewind(struct rxe_requester *req, rxe_psn_t psn)
 	req->cur = NULL;
 	req->cur_index = req->ring.index;
 	req->cur_psn = req->head_psn;
+	if (req->recovery.state == RXE_REREAD && !psn_before(psn, req->discarded_end))
+		req->cur_psn = psn_add(req->cur_psn, req->discarded);
+}
+
+/* Likewise, where all from @psn on will be in the network once more. */
+static inline void rxe_send_again(struct rxe_requester *req, rxe_psn_t psn)
+{
+	rxe_rewind(req, psn);
+	if (psn_before(psn, req->share.gone))
+		req->share.gone = psn;
+}
+
+/* A QP sends only under its peer's lock, so all that it has sent left before any new cut. */
+static inline void rxe_share_note_cuts(struct rxe_requester *req)
+{
+	if (unlikely(req->share.cuts != req->share.lane->cc.cuts)) {
+		req->share.cuts = req->share.lane->cc.cuts;
+		req->share.cut_psn = req->next;
+	}
 }
 
 /* Return the PSN that follows the responses to the @nth oldest RDMA READ or atomic in flight. */
@@ -169,6 +213,20 @@ static inline const struct rxe_burst *rxe_oldest_response(struct rxe_conn *conn)
 	const struct rxe_burst *held = rxe_reorder_first(&conn->req.held, conn, conn->req.oldest);
 
 	return held && held->psn == conn->req.oldest ? held : NULL;
+}
+
+/* Return true if the oldest entry is a READ, which is never repaired in part. */
+static inline bool rxe_is_reading(struct rxe_conn *conn)
+{
+	const struct rxe_send *wqe = rxe_sq_head(conn);
+
+	return wqe && wqe->op == RXE_OP_READ;
+}
+
+/* Return true if responses have come, but not the oldest. */
+static inline bool rxe_reread_has_gap(struct rxe_conn *conn)
+{
+	return conn->req.acked != conn->req.oldest && !rxe_oldest_response(conn);
 }
 
 #endif

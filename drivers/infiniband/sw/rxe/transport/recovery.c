@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decides when a requester on the wire resends, pauses or slows down. */
+/* Runs the timers of a requester on the wire, and decides when it pauses. */
 #include "internal.h"
 
-/* Each hole costs a round trip. After this many, with enough in flight, going back is quicker. */
-#define MAX_REPAIRS	4
-#define MIN_GO_BACK	16
+/* Return the silence after which a packet or its ACK is more likely lost than late. */
+static u64 rxe_recovery_probe_delay(const struct rxe_outlook *outlook)
+{
+	if (!outlook->rtt)
+		return RXE_FIRST_PROBE_DELAY;
+	/* Where packets are being lost, a needless probe costs less than a late one. */
+	return outlook->rtt + max(4 * outlook->spread, outlook->rtt / 2) +
+	       (outlook->loss_percent ? RXE_HOST_NOISE : RXE_PROBE_SLACK);
+}
 
 /**
  * rxe_recovery_sent() - start the ACK timeout unless it is running, and start the tail probe again
@@ -14,96 +20,33 @@ void rxe_recovery_sent(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
 	struct rxe_recovery *rec = &req->recovery;
-	u64 delay = rxe_congestion_probe_delay(&req->cc);
+	u64 delay = rxe_recovery_probe_delay(&req->share.outlook);
+	u64 longest = max(delay, 2 * rxe_ack_timeout(conn));
 
 	if (!rec->timeout_at)
 		rxe_retry_start_timeout(conn);
+	if (!rec->probes && !rec->timeouts)
+		rec->quiet_since = rxe_req_now(req);
 	/* If no packet in flight asked for an ACK, none is late yet. */
 	if (req->unasked >= psn_since(req->high, req->oldest))
 		delay += 2 * RXE_ACK_DELAY;
 	/* Probes that keep spoiling the round-trip samples may be early, so wait longer. */
-	delay <<= max_t(u8, rec->probes, req->cc.unsampled_probes / 2);
-	rec->probe_at = rec->probes < RXE_MAX_PROBES && !rec->timeouts ?
-			rxe_req_now(req) + delay : 0;
+	delay <<= min_t(u8, max_t(u8, rec->probes, req->share.unsampled_probes / 2),
+			RXE_PROBE_DOUBLINGS);
+	if (conn->timeout)
+		delay = min(delay, longest);
+	rec->probe_at = conn->timeout || rec->probes < RXE_PROBE_DOUBLINGS ?
+			rxe_req_now(req) + rxe_jitter(delay, req->jitter) : 0;
 }
 
 /**
- * rxe_recovery_congested() - cut the window, unless it has been cut in this round trip
+ * rxe_recovery_marked() - slow down for a CNP, or for ECN's mark on a response
  * @conn: the QP
  */
-void rxe_recovery_congested(struct rxe_conn *conn)
+void rxe_recovery_marked(struct rxe_conn *conn)
 {
-	if (rxe_congestion_cut(&conn->req.cc, conn->req.high))
-		rxe_count(conn->shared, RXE_CNT_CONGESTION);
-}
-
-/* Return true if the oldest entry is a READ, which reread.c recovers. */
-static bool rxe_recovery_is_reading(struct rxe_conn *conn)
-{
-	const struct rxe_send *wqe = rxe_sq_head(conn);
-
-	return wqe && wqe->op == RXE_OP_READ;
-}
-
-/* Have the next run resend @size packets from the oldest on. */
-static void rxe_recovery_repair(struct rxe_conn *conn, u32 size)
-{
-	struct rxe_recovery *rec = &conn->req.recovery;
-
-	if (rxe_recovery_is_reading(conn)) {
-		rxe_reread_probe(&conn->req);
-		return;
-	}
-	rec->after_nak = rec->hole || (rec->active && rec->after_nak);
-	rec->going_back = false;
-	rec->active = true;
-	rec->due = true;
-	rec->size = size;
-}
-
-/* Return true if the peer has shown that the oldest packet, or its response, is lost. */
-static bool rxe_recovery_oldest_lost(struct rxe_conn *conn)
-{
-	struct rxe_requester *req = &conn->req;
-
-	return req->acked == req->oldest ? req->recovery.hole : !rxe_oldest_response(conn);
-}
-
-/* Resend all that is in flight. With @ignore_naks, holes in that range are not repaired apart. */
-static void rxe_recovery_go_back(struct rxe_conn *conn, bool ignore_naks)
-{
-	struct rxe_requester *req = &conn->req;
-
-	rxe_count(conn->shared, RXE_CNT_WENT_BACK);
-	rxe_recovery_congested(conn);
-	rxe_rewind(req, req->oldest);
-	req->recovery.going_back = ignore_naks;
-	req->recovery.go_back_end = req->high;
-}
-
-/* The repair has been acknowledged, and the ACK shows what the peer kept behind the hole. */
-static void rxe_recovery_repaired(struct rxe_conn *conn, bool plain_ack)
-{
-	struct rxe_requester *req = &conn->req;
-	struct rxe_recovery *rec = &req->recovery;
-	bool nothing_more = !rec->due && req->oldest == rec->repair_end;
-	u32 left = psn_since(req->high, req->oldest);
-
-	rec->active = false;
-	rec->due = false;
-	if (!left || !rxe_recovery_oldest_lost(conn)) {
-		if (left && plain_ack && nothing_more)
-			rxe_recovery_go_back(conn, false);
-	} else if (rxe_recovery_is_reading(conn)) {
-		rec->after_nak = false;
-	} else if (rec->repairs >= MAX_REPAIRS && left > MIN_GO_BACK) {
-		rxe_recovery_go_back(conn, true);
-	} else {
-		/* Adjacent holes are one long hole of unknown length, so the repairs double. */
-		rxe_recovery_congested(conn);
-		rxe_recovery_repair(conn, nothing_more ? min(2 * rec->size, req->cc.window) : 1);
-	}
-	rec->repairs = rec->active ? min(rec->repairs + 1, MAX_REPAIRS) : 0;
+	if (conn->req.oldest != conn->req.high)
+		rxe_peer_sign(conn, RXE_SIGN_MARK, conn->req.oldest, 0, (struct rxe_queueing){});
 }
 
 /**
@@ -114,7 +57,7 @@ void rxe_recovery_heard(struct rxe_conn *conn)
 {
 	struct rxe_recovery *rec = &conn->req.recovery;
 
-	if (!rxe_recovery_is_reading(conn))
+	if (!rxe_is_reading(conn))
 		return;
 	/* The page that the peer waited for has come, and a pause would now run into timeouts. */
 	if (rec->rnr_until)
@@ -122,6 +65,7 @@ void rxe_recovery_heard(struct rxe_conn *conn)
 	rec->rnr_until = 0;
 	rec->rnr_naks = 0;
 	rxe_timers_stop(rec);
+	rxe_peer_answered(conn, 0);
 	rxe_recovery_sent(conn);
 }
 
@@ -139,34 +83,18 @@ void rxe_recovery_progress(struct rxe_conn *conn, u32 packets, bool plain_ack)
 	rxe_assert_locked(&req->side);
 	if (packets) {
 		rxe_timers_stop(rec);
-		rec->reads_restarted = false;
+		rec->restarts = 0;
 		rec->rnr_naks = 0;
 		rec->pauses = 0;
 		rec->rnr_until = 0;
 		rec->resume_at = 0;
-		if (rxe_congestion_acked(&req->cc, req->oldest, packets, rxe_req_now(req),
-					 rxe_ack_timeout(conn) / 2))
-			rxe_recovery_congested(conn);
+		rxe_peer_answered(conn, packets);
 		if (req->oldest != req->high)
 			rxe_recovery_sent(conn);
-		if (rec->active && (rec->due || !psn_before(req->oldest, rec->repair_end)))
-			rxe_recovery_repaired(conn, plain_ack);
 	}
-
-	if (rec->going_back && !psn_before(req->oldest, rec->go_back_end))
-		rec->going_back = false;
-	if (req->oldest == req->high) {
-		req->reread = (struct rxe_reread){};
-	} else if (rxe_recovery_is_reading(conn)) {
-		if (rxe_reread_progress(conn) || rec->hole)
-			rxe_recovery_congested(conn);
-		if (rec->hole && !rec->going_back)
-			rxe_reread_ask_again(req);
-		rec->hole = false;
-	} else if (!rec->active && !rec->going_back && rxe_recovery_oldest_lost(conn)) {
-		rxe_recovery_congested(conn);
-		rxe_recovery_repair(conn, 1);
-	}
+	if (unlikely(rec->state != RXE_OPEN || req->peer_lacks || req->acked != req->oldest ||
+		     req->reread.repeated || req->reread.probing))
+		rxe_repair_progress(conn, packets, plain_ack);
 }
 
 /**
@@ -182,12 +110,12 @@ void rxe_recovery_rnr(struct rxe_conn *conn, const struct rxe_burst *nak)
 	struct rxe_requester *req = &conn->req;
 	u64 until;
 
-	if (nak->psn != req->acked || (nak->psn != req->oldest && !rxe_recovery_is_reading(conn)) ||
+	if (nak->psn != req->acked || (nak->psn != req->oldest && !rxe_is_reading(conn)) ||
 	    !rxe_retry_rnr(conn, nak->syndrome))
 		return;
 	until = rxe_req_now(req) + rxe_back_off(&req->recovery.pauses, RXE_RNR_DOUBLINGS);
 	rxe_retry_rnr_pause(conn, max(req->recovery.rnr_until, until));
-	rxe_recovery_repair(conn, 1);
+	rxe_repair_not_ready(conn);
 }
 
 /**
@@ -209,16 +137,37 @@ void rxe_recovery_refused(struct rxe_conn *conn, rxe_psn_t psn)
 			return;
 	}
 
-	if (rec->active)
+	if (conn->service == RXE_RC)
+		rxe_peer_sign(conn, RXE_SIGN_REFUSAL, psn, 0, (struct rxe_queueing){});
+	if (rec->size && psn_before(psn, rec->repair_end))
 		rec->due = true;
 	else
-		rxe_rewind(req, psn_max(psn, req->oldest));
-	rxe_congestion_resent(&req->cc);
-	if (conn->service == RXE_RC)
-		rxe_recovery_congested(conn);
+		rxe_send_again(req, psn_max(psn, req->oldest));
+	rxe_share_resent(&req->share);
 	if (req->next == req->oldest)
 		rec->probe_at = 0;
 	rec->resume_at = now + rxe_back_off(&rec->pauses, RXE_PAUSE_DOUBLINGS);
+}
+
+/**
+ * rxe_recovery_waits() - stop the timers of a QP that has gone back, and must wait for its turn
+ * @conn: the QP, which has nothing in the network
+ */
+void rxe_recovery_waits(struct rxe_conn *conn)
+{
+	struct rxe_recovery *rec = &conn->req.recovery;
+
+	if (!rec->timeouts && !rec->pauses)
+		rxe_timers_stop(rec);
+}
+
+static void rxe_recovery_silence(struct rxe_conn *conn)
+{
+	conn->req.jitter = rxe_env_random();
+	if (conn->req.share.unsampled_probes < RXE_MAX_UNSAMPLED_PROBES)
+		conn->req.share.unsampled_probes++;
+	rxe_peer_silence(conn, conn->req.recovery.quiet_since);
+	rxe_repair_silence(conn);
 }
 
 /**
@@ -230,24 +179,19 @@ void rxe_recovery_expire(struct rxe_conn *conn)
 	struct rxe_requester *req = &conn->req;
 	struct rxe_recovery *rec = &req->recovery;
 
-	/* While we wait for a page of our own, the peer may well have answered. */
-	if (rxe_retry_expire(conn, rec->timeout_at && rxe_env_paging(&req->side))) {
-		rxe_congestion_timeout(&req->cc, req->high);
-		rxe_recovery_repair(conn, 1);
+	if (rec->late_until && rxe_req_now(req) >= rec->late_until) {
+		rxe_repair_overdue(conn);
+		if (rec->probe_at)
+			rxe_recovery_sent(conn);
 	}
+	/* While we wait for a page of our own, the peer may well have answered. */
+	if (rxe_retry_expire(conn, rec->timeout_at && rxe_env_paging(&req->side)))
+		rxe_recovery_silence(conn);
 	if (!rec->probe_at || rxe_req_now(req) < rec->probe_at)
 		return;
 
 	rxe_count(conn->shared, RXE_CNT_TAIL_PROBES);
-	rec->probes++;
-	if (req->cc.unsampled_probes < RXE_MAX_UNSAMPLED_PROBES)
-		req->cc.unsampled_probes++;
+	rec->probes += rec->probes < U8_MAX;
 	rec->probe_at = 0;
-	/* Silence after a response has filled the hole means that nothing behind it was kept. */
-	if (rec->after_nak && !rec->active && req->oldest == rec->repair_end) {
-		rec->after_nak = false;
-		rxe_recovery_go_back(conn, false);
-	} else {
-		rxe_recovery_repair(conn, 1);
-	}
+	rxe_recovery_silence(conn);
 }

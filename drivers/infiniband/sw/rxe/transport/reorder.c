@@ -2,7 +2,7 @@
 /* Copies of packets that cannot be used yet, within bounds for each side and each device. */
 #include "conn.h"
 
-/* A packet's place is sought only this far back, which bounds what a peer can cost us. */
+/* A packet's place is sought only this far, which bounds what a peer can cost us. */
 #define MAX_SEARCH	1024
 
 /*
@@ -24,22 +24,54 @@ static u32 rxe_reorder_overhead(const struct rxe_burst *burst)
 	       (burst->service == RXE_UD ? sizeof(struct rxe_envelope) : 0);
 }
 
-/* Return the node that @psn should follow, or NULL if it is there already or lies too deep. */
+static rxe_psn_t rxe_reorder_psn(const struct list_head *node)
+{
+	return container_of(node, struct rxe_held_packet, node)->burst.psn;
+}
+
+/*
+ * Return the node that @psn should follow, or NULL if it is there already or lies too deep.
+ * Packets come at the end or, when they are sent again, in order from the last one's place.
+ */
 static struct list_head *rxe_reorder_place(struct rxe_reorder *held, rxe_psn_t psn)
 {
-	struct rxe_held_packet *packet;
-	u32 searched = 0;
+	struct list_head *head = &held->packets, *node = head->prev;
+	u32 steps;
 
-	if (rxe_reorder_empty(held) || psn_before(psn, rxe_reorder_peek(held)->psn))
-		return &held->packets;
+	if (rxe_reorder_empty(held) || psn_before(psn, rxe_reorder_psn(head->next)))
+		return head;
+	if (psn_before(rxe_reorder_psn(node), psn))
+		return node;
 
-	list_for_each_entry_reverse(packet, &held->packets, node) {
-		if (psn_before(packet->burst.psn, psn))
-			return &packet->node;
-		if (packet->burst.psn == psn || ++searched == MAX_SEARCH)
+	if (psn_since(psn, rxe_reorder_psn(head->next)) < MAX_SEARCH / 2)
+		node = head->next;
+	if (held->last_place && abs(psn_diff(psn, rxe_reorder_psn(held->last_place))) <
+				abs(psn_diff(psn, rxe_reorder_psn(node))))
+		node = held->last_place;
+	/* @psn lies between the first and the last packet, so this stays within the list. */
+	for (steps = 0; steps < MAX_SEARCH; steps++) {
+		held->last_place = node;
+		if (rxe_reorder_psn(node) == psn)
 			break;
+		if (psn_before(psn, rxe_reorder_psn(node)))
+			node = node->prev;
+		else if (psn_before(psn, rxe_reorder_psn(node->next)))
+			return node;
+		else
+			node = node->next;
 	}
 	return NULL;
+}
+
+/* Charge the device for @cost more bytes. Return true if the side may have them. */
+static bool rxe_reorder_charge(const struct rxe_reorder *held, struct rxe_conn *conn, u32 cost)
+{
+	u32 device = atomic_add_return(cost, &conn->shared->held_bytes);
+	u32 side = held->bytes + cost, limit = rxe_reorder_device_bytes();
+
+	if (side > RXE_REORDER_SIDE_BYTES)
+		return conn->service == RXE_RC && device + side <= limit;
+	return device <= limit || (conn->service != RXE_RC && side <= RXE_REORDER_RESERVED_BYTES);
 }
 
 /* Fill in @packet from packet @index of @burst. Only a local sender's memory can fail. */
@@ -78,10 +110,7 @@ static enum rxe_verdict rxe_reorder_insert(struct rxe_reorder *held, struct rxe_
 	enum rxe_verdict verdict = RXE_LOST;
 	struct rxe_held_packet *packet = NULL;
 
-	if (held->bytes + cost > RXE_REORDER_SIDE_BYTES)
-		return RXE_LOST;
-	if (atomic_add_return(cost, &conn->shared->held_bytes) <= RXE_REORDER_DEVICE_BYTES ||
-	    (conn->service != RXE_RC && held->bytes + cost <= RXE_REORDER_RESERVED_BYTES))
+	if (rxe_reorder_charge(held, conn, cost))
 		packet = rxe_env_alloc(conn, cost - length);
 	if (!packet)
 		goto uncharge;
@@ -121,6 +150,23 @@ void rxe_reorder_hold(struct rxe_reorder *held, struct rxe_conn *conn,
 		rxe_count(conn->shared, RXE_CNT_REORDERED);
 	}
 	rxe_count_add(conn->shared, RXE_CNT_DROP_REORDER_FULL, burst->count - index);
+}
+
+/**
+ * rxe_reorder_has() - ask whether part of an RC burst may have come before
+ * @held: the side's packets
+ * @burst: a burst from the wire
+ *
+ * Return: false if none of its packets is held.
+ */
+bool rxe_reorder_has(struct rxe_reorder *held, const struct rxe_burst *burst)
+{
+	u32 index;
+
+	for (index = 0; index < burst->count; index++)
+		if (!rxe_reorder_place(held, psn_add(burst->psn, index)))
+			return true;
+	return false;
 }
 
 /**
@@ -168,6 +214,8 @@ void rxe_reorder_pop(struct rxe_reorder *held, struct rxe_conn *conn)
 
 	held->bytes -= cost;
 	atomic_sub(cost, &conn->shared->held_bytes);
+	if (held->last_place == &packet->node)
+		held->last_place = NULL;
 	list_del(&packet->node);
 	kfree(packet->payload);
 	kfree(packet);

@@ -253,7 +253,8 @@ static void rxe_reply_describe_read(const struct rxe_conn *conn, const struct rx
 	burst->stride = rxe_conn_mtu(conn);
 	burst->length = min(count << conn->mtu_shift, reply->source.length - offset);
 	burst->flags = (reply->next == reply->first ? RXE_FIRST : 0) |
-		       (reply->next + count == reply->end ? RXE_LAST : 0);
+		       (reply->next + count == reply->end ? RXE_LAST : 0) |
+		       (conn->resp.ecn ? RXE_ECT : 0);
 	burst->data = rxe_cursor_keyed(conn->keys, &reply->source, offset, IB_ACCESS_REMOTE_READ);
 }
 

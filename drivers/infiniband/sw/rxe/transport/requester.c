@@ -86,6 +86,16 @@ static u64 rxe_requester_earlier(u64 a, u64 b)
 	return a && b ? min(a, b) : a | b;
 }
 
+static u64 rxe_requester_deadline(const struct rxe_requester *req)
+{
+	const struct rxe_recovery *rec = &req->recovery;
+	u64 when = rxe_requester_earlier(rec->timeout_at, rec->probe_at);
+
+	when = rxe_requester_earlier(when, rec->late_until);
+	when = rxe_requester_earlier(when, rec->resume_at);
+	return rxe_requester_earlier(when, req->share.send_at);
+}
+
 /**
  * rxe_requester_run() - do a bounded amount of a requester's work
  * @conn: the QP. Run it after a post, after bursts from the wire, and when it is woken.
@@ -109,10 +119,7 @@ bool rxe_requester_run(struct rxe_conn *conn)
 		if (conn->sqd_notify)
 			rxe_env_event(conn, IB_EVENT_SQ_DRAINED);
 	}
-	if (rxe_timers_running(rec)) {
-		u64 resend_at = rxe_requester_earlier(rec->timeout_at, rec->probe_at);
-
-		rxe_env_wake_at(&req->side, rxe_requester_earlier(rec->resume_at, resend_at));
-	}
+	if (rxe_timers_running(rec) || req->share.send_at)
+		rxe_env_wake_at(&req->side, rxe_requester_deadline(req));
 	return more;
 }

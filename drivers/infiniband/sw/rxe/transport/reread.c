@@ -4,7 +4,7 @@
  *
  * A responder reads its memory anew for a repeated request, and its answers to the original and
  * to the repeat look alike. Filling a hole by a repeat would thus put new bytes before old ones.
- * So when a response is lost, the requester lets the rest arrive, discards it, and asks for
+ * So when a response is lost, the requester discards the rest as it arrives, and asks for
  * everything from the hole on under fresh PSNs. That is harmless, because only READs may be in
  * flight behind a READ.
  *
@@ -16,12 +16,19 @@
 /* A probe may cause this many packets to be read again although they were only late. */
 #define MAX_NEEDLESS_REREAD	32
 
-/* The peer may execute the READ at @psn once more. */
-static void rxe_reread_note_repeat(struct rxe_reread *reread, rxe_psn_t psn)
+static bool rxe_reread_is_discarded(const struct rxe_requester *req, rxe_psn_t psn)
 {
-	if (!reread->repeated || psn_before(psn, reread->repeat_psn))
-		reread->repeat_psn = psn;
-	reread->repeated = true;
+	return req->recovery.state == RXE_REREAD && psn_before(psn, req->discarded_end);
+}
+
+/* The peer may execute the READ at @psn once more. */
+static void rxe_reread_note_repeat(struct rxe_requester *req, rxe_psn_t psn)
+{
+	if (rxe_reread_is_discarded(req, psn))
+		return;
+	if (!req->reread.repeated || psn_before(psn, req->reread.repeat_psn))
+		req->reread.repeat_psn = psn;
+	req->reread.repeated = true;
 }
 
 /**
@@ -33,22 +40,54 @@ void rxe_reread_sent(struct rxe_requester *req, rxe_psn_t psn)
 {
 	rxe_psn_t last = psn_add(req->high, -1);
 
-	rxe_reread_note_repeat(&req->reread, psn);
+	req->repeated_at = rxe_req_now(req);
+	rxe_reread_note_repeat(req, psn);
 	if (req->reread.probing && psn != last)
 		rxe_rewind(req, last);
+	else if (req->next == req->discarded_end)
+		rxe_rewind(req, req->next);
 	req->reread.probing = false;
 }
 
 /**
  * rxe_reread_out_of_turn() - note responses that do not follow the last ones
- * @req: the requester
- * @burst: the responses. If they fill a hole, the network may have duplicated their request.
+ * @conn: the QP
+ * @burst: the responses
+ *
+ * If they fill a hole, they were late or the network has copied their request. They are taken for
+ * late only on a path that has shown many such fills and no copy.
  */
-void rxe_reread_out_of_turn(struct rxe_requester *req, const struct rxe_burst *burst)
+void rxe_reread_out_of_turn(struct rxe_conn *conn, const struct rxe_burst *burst)
 {
-	if (burst->op == RXE_OP_READ_RESPONSE && psn_before(burst->psn, req->acked))
-		rxe_reread_note_repeat(&req->reread, burst->psn);
+	struct rxe_requester *req = &conn->req;
+
+	if (burst->op == RXE_OP_READ_RESPONSE && psn_before(burst->psn, req->acked)) {
+		if (rxe_reorder_has(&req->held, burst))
+			rxe_reread_duplicate(conn, burst);
+		else if (req->recovery.state == RXE_REREAD && burst->psn == req->oldest)
+			rxe_peer_learn(conn, RXE_PATH_FILLED_GAP);
+		if (!req->share.outlook.only_reorders)
+			rxe_reread_note_repeat(req, burst->psn);
+	}
+	if (req->acked == req->oldest)
+		req->recovery.missing = psn_since(burst->psn, req->acked);
 	req->reread.disordered |= req->reread.repeated;
+}
+
+/**
+ * rxe_reread_duplicate() - note responses that are no longer awaited
+ * @conn: the QP
+ * @burst: the responses, which are a second set unless they were given up before they came
+ */
+void rxe_reread_duplicate(struct rxe_conn *conn, const struct rxe_burst *burst)
+{
+	struct rxe_requester *req = &conn->req;
+	bool asked = req->repeated_at && rxe_req_now(req) - req->repeated_at < RXE_REPEAT_LIFETIME;
+	bool given_up = req->recovery.state != RXE_REREAD &&
+			psn_since(req->discarded_end, burst->psn) - 1 < req->discarded;
+
+	if (burst->op == RXE_OP_READ_RESPONSE && !given_up)
+		rxe_peer_learn(conn, asked ? RXE_PATH_MAY_COPY : RXE_PATH_COPIES);
 }
 
 /**
@@ -60,50 +99,57 @@ void rxe_reread_out_of_turn(struct rxe_requester *req, const struct rxe_burst *b
  */
 bool rxe_reread_trusts(const struct rxe_requester *req, rxe_psn_t last)
 {
+	if (unlikely(req->recovery.state == RXE_REREAD))
+		return false;
 	if (likely(!req->reread.repeated) || !psn_before(req->reread.repeat_psn, last))
 		return true;
 	/* A peer that has failed cannot be asked again, and ignores repeats. */
 	return req->remote_failure && !req->reread.disordered;
 }
 
-/* Give what is left of the READs in flight the PSNs that follow them. */
-static void rxe_reread_restart(struct rxe_conn *conn)
+/**
+ * rxe_reread_begin() - give up the READs in flight, and give what is left of them the next PSNs
+ * @conn: the QP, which has just entered %RXE_REREAD
+ *
+ * In that state the data from the oldest PSN on has two sets of PSNs. The old requests may still
+ * have to be repeated, because the peer executes no later one without them.
+ */
+void rxe_reread_begin(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
-	u32 discarded = psn_since(req->high, req->oldest);
 
+	req->discarded = psn_since(req->high, req->oldest);
+	req->discarded_end = req->high;
+	req->repeated_at = rxe_req_now(req);
 	rxe_count(conn->shared, RXE_CNT_WENT_BACK);
-	rxe_count_add(conn->shared, RXE_CNT_RETRANSMITTED, discarded);
-	rxe_reorder_clear(&req->held, conn);
-	rxe_congestion_resent(&req->cc);
-	/* A window of one has no gaps, so a path that yields no data ends in timeouts. */
-	if (req->recovery.reads_restarted)
-		req->cc.window = max(req->cc.window / 2, 1U);
-	req->recovery.reads_restarted = true;
-	req->head_psn = psn_add(req->head_psn, discarded);
-	req->oldest = req->high;
-	req->rd_atomics = 0;
-	req->reread = (struct rxe_reread){};
-	rxe_rewind(req, req->high);
+	rxe_count_add(conn->shared, RXE_CNT_RETRANSMITTED, req->discarded);
+	req->recovery.restarts += req->recovery.restarts <= ilog2(RXE_MAX_WINDOW);
+	req->reread = (struct rxe_reread){ .probing = req->reread.probing };
+	rxe_rewind(req, req->next);
 }
 
 /**
- * rxe_reread_progress() - look for a gap in the responses, and restart the READs once that is safe
- * @conn: the QP, whose oldest entry is a READ
+ * rxe_reread_advance() - forget the old requests that the peer has got past
+ * @conn: the QP, in %RXE_REREAD
  *
- * Return: true if a response has been lost, or is late.
+ * Return: true if that was all of them, so that only the new PSNs are left.
  */
-bool rxe_reread_progress(struct rxe_conn *conn)
+bool rxe_reread_advance(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
-	bool gap = req->acked != req->oldest && !rxe_oldest_response(conn);
 
-	req->next = psn_max(req->next, req->acked);
-	req->reread.gap = gap;
-	/* Only its last response shows that the peer expects the next PSN, and is idle. */
-	if (req->acked == req->high && (gap || !rxe_reread_trusts(req, req->oldest)))
-		rxe_reread_restart(conn);
-	return gap;
+	while (req->rd_atomics && !psn_before(req->acked, *rxe_rd_atomic_end(req, 0)) &&
+	       rxe_reread_is_discarded(req, psn_add(*rxe_rd_atomic_end(req, 0), -1))) {
+		req->first_rd_atomic++;
+		req->rd_atomics--;
+	}
+	if (psn_before(req->acked, req->discarded_end))
+		return false;
+	rxe_rewind(req, psn_max(req->next, req->acked));
+	req->head_psn = psn_add(req->head_psn, req->discarded);
+	req->oldest = req->discarded_end;
+	rxe_reorder_first(&req->held, conn, req->oldest);
+	return true;
 }
 
 /**
@@ -112,22 +158,29 @@ bool rxe_reread_progress(struct rxe_conn *conn)
  */
 void rxe_reread_ask_again(struct rxe_requester *req)
 {
+	req->peer_lacks = false;
+	rxe_share_resent(&req->share);
 	req->reread.probing = false;
-	rxe_rewind(req, req->acked);
+	rxe_send_again(req, req->acked);
 }
 
 /**
  * rxe_reread_probe() - after silence, ask for the last packet of the READs in flight
- * @req: the requester
+ * @conn: the QP
  *
  * That wastes nothing if the peer is only slow, and otherwise brings a gap or a NAK. A peer sends
- * that NAK only once, so later probes repeat the next request too, unless that could waste much.
+ * that NAK only once, so later probes repeat the next request too. If it had not been lost, all is
+ * read again, so that is put off while it could waste much on a path that loses nothing.
  */
-void rxe_reread_probe(struct rxe_requester *req)
+void rxe_reread_probe(struct rxe_conn *conn)
 {
+	struct rxe_requester *req = &conn->req;
+	const struct rxe_recovery *rec = &req->recovery;
 	u32 unanswered = psn_since(req->high, req->acked);
-	bool next_too = req->recovery.timeouts ||
-			(req->recovery.probes > 1 && unanswered <= MAX_NEEDLESS_REREAD);
+	bool cheap = unanswered <= MAX_NEEDLESS_REREAD || req->share.outlook.loss_percent;
+	bool last_chance = rec->timeouts ? rec->timeouts > 1 || rec->timeouts == conn->retry_cnt :
+					   rec->probes >= RXE_PROBE_DOUBLINGS;
+	bool next_too = last_chance || (cheap && (rec->timeouts || rec->probes > 1));
 
 	if (!unanswered)
 		return;

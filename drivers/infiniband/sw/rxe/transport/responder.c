@@ -114,6 +114,7 @@ void rxe_responder_receive(struct rxe_conn *conn, struct rxe_burst *burst)
 		rxe_conn_drop(conn, burst, RXE_CNT_DROP_STATE);
 		return;
 	}
+	resp->ecn = burst->flags & RXE_ECT;
 	if (burst->flags & RXE_CONGESTED)
 		resp->cnp_due = true;
 	if (psn_before(burst->psn, resp->psn) && !rxe_responder_trim_duplicate(conn, burst))

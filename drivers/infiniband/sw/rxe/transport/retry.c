@@ -18,11 +18,15 @@ static void rxe_retry_give_up(struct rxe_conn *conn, enum rxe_counter id, enum i
  */
 void rxe_retry_start_timeout(struct rxe_conn *conn)
 {
-	struct rxe_recovery *rec = &conn->req.recovery;
-	u32 halves = min(2U << rec->timeouts, RXE_MAX_TIMEOUT_HALVES);
+	struct rxe_requester *req = &conn->req;
+	u64 half = rxe_ack_timeout(conn) / 2;
+	/* If timeouts spoil every sample of the round trip, they may be early. */
+	u8 doublings = req->recovery.timeouts ?: req->share.unsampled_probes / 4;
+	u64 wait = max(half << (1 + doublings), 3 * req->share.outlook.rtt);
 
-	if (conn->timeout)
-		rec->timeout_at = rxe_req_now(&conn->req) + rxe_ack_timeout(conn) / 2 * halves;
+	wait = min(wait, half * RXE_MAX_TIMEOUT_HALVES);
+	if (wait)
+		req->recovery.timeout_at = rxe_req_now(req) + rxe_jitter(wait, req->jitter);
 }
 
 /**

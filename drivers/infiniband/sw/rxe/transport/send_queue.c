@@ -152,6 +152,7 @@ bool rxe_sq_flush(struct rxe_conn *conn)
 	u32 pending = rxe_ring_pending(&req->ring);
 	u32 i;
 
+	rxe_turn_leave(conn);
 	rxe_reorder_clear(&req->held, conn);
 	for (i = 0; i < pending && i < RXE_RUN_BYTES_LOCAL / RXE_MIN_COST; i++) {
 		rxe_send_read(conn, req->ring.index, &req->copies[0]);

@@ -7,9 +7,14 @@
  *
  * - timeout_at, the ACK timeout, runs while packets are unanswered. It uses a retry (retry.c).
  * - probe_at, the tail probe, resends sooner on the wire, and uses no retry (recovery.c).
+ * - late_until ends the wait for a packet that may only have been overtaken (repair.c).
  * - rnr_until is the delay that an RNR NAK asked for. The next NAK after it uses a retry (retry.c).
  * - resume_at ends a pause: after an RNR NAK (local.c, recovery.c), while the local peer is
  *   absent (local.c), or after this host's queue has refused a packet (recovery.c).
+ *
+ * One more is in struct rxe_share: send_at ends the pacing of the QP that is first in line
+ * (turn.c). Each of these waits is longer by a random part of up to an eighth, so that QPs which
+ * lost packets together do not resend together.
  *
  * The responder's timers are in struct rxe_responder:
  *
@@ -43,13 +48,30 @@
 /* A tail probe waits this long until a round trip is measured, and then this much beyond two. */
 #define RXE_FIRST_PROBE_DELAY		(10 * NSEC_PER_MSEC)
 #define RXE_PROBE_SLACK			(100 * NSEC_PER_USEC)
-#define RXE_MAX_PROBES			12
+/* The wait doubles this often, up to two ACK timeouts. Without a timeout, probes then end. */
+#define RXE_PROBE_DOUBLINGS		12
 /* Two probes with no sample double the wait, which must outgrow a 1,000 times longer round trip. */
 #define RXE_MAX_UNSAMPLED_PROBES	20
+/* After so many probes, a QP's packets no longer count against the window that it shares. */
+#define RXE_PROBES_TO_WRITE_OFF		3
 /* Below this round trip, an ACK's trip through the stack costs more than it gains. */
 #define RXE_SHORT_RTT			(40 * NSEC_PER_USEC)
-/* A round trip may vary by this much although no queue is building. */
+/* A long round trip may vary by this much although no queue is building, and any by this much. */
 #define RXE_RTT_NOISE			NSEC_PER_MSEC
+#define RXE_HOST_NOISE			(25 * NSEC_PER_USEC)
+/* The two hosts may spend this long on each packet of a burst. */
+#define RXE_HOST_PACKET_TIME		(4 * NSEC_PER_USEC)
+
+/* A path is long from this round trip on, or this one with its queue. */
+#define RXE_LONG_RTT			(500 * NSEC_PER_USEC)
+#define RXE_LONG_QUEUE			(4 * NSEC_PER_MSEC)
+/* Packets are paced there, in bursts of up to this time. */
+#define RXE_PACED_BURST			NSEC_PER_MSEC
+/* A window of less than a packet never waits longer than this for its next one. */
+#define RXE_MAX_PACKET_GAP		(250 * NSEC_PER_MSEC)
+
+/* A second set of READ responses is put down to a request that we repeated this long ago. */
+#define RXE_REPEAT_LIFETIME		NSEC_PER_SEC
 
 /* Pauses double from 20 us: up to 1.3 ms for RNR, 82 ms for an absent peer, and otherwise 10 ms. */
 #define RXE_FIRST_PAUSE			(20 * NSEC_PER_USEC)
@@ -98,6 +120,11 @@ static inline u64 rxe_rnr_delay(u8 code)
 	return (u64)tens_of_us[code & RXE_SYN_VALUE] * 10 * NSEC_PER_USEC;
 }
 
+static inline u64 rxe_jitter(u64 delay, u8 random)
+{
+	return delay + (delay * random >> (BITS_PER_BYTE + 3));
+}
+
 /* Return the next of a series of doubling pauses, for things that give no sign when they end. */
 static inline u64 rxe_back_off(u8 *count, u8 max_doublings)
 {
@@ -105,7 +132,7 @@ static inline u64 rxe_back_off(u8 *count, u8 max_doublings)
 
 	if (*count < U8_MAX)
 		++*count;
-	return (u64)RXE_FIRST_PAUSE << doublings;
+	return rxe_jitter((u64)RXE_FIRST_PAUSE << doublings, rxe_env_random());
 }
 
 /* Note a refusal, and return how long they have gone on. A new period of them clears *@pauses. */
@@ -128,7 +155,7 @@ static inline u64 rxe_req_now(struct rxe_requester *req)
 
 static inline bool rxe_timers_running(const struct rxe_recovery *rec)
 {
-	return rec->timeout_at | rec->probe_at | rec->resume_at;
+	return rec->timeout_at | rec->probe_at | rec->late_until | rec->resume_at;
 }
 
 /* The peer has answered, so the ACK timeout and the tail probe start again from their shortest. */

@@ -50,8 +50,8 @@ DECLARE_EVENT_CLASS(rxe_burst,
 		__field(u32, psn)
 		__field(u32, count)
 		__field(u32, length)
+		__field(u16, flags)
 		__field(u8, op)
-		__field(u8, flags)
 		__field(u8, syndrome)
 	),
 	TP_fast_assign(
@@ -148,6 +148,30 @@ TRACE_EVENT(rxe_state,
 	TP_printk("%s qpn=%u from=%s to=%s why=%s", __entry->device, __entry->qpn,
 		  rxe_show_state(__entry->from), rxe_show_state(__entry->to),
 		  __entry->why ? rxe_show_status(__entry->why) : "requested")
+);
+
+TRACE_EVENT(rxe_recovery,
+	TP_PROTO(struct rxe_conn *conn, enum rxe_recovery_state from, enum rxe_recovery_state to),
+	TP_ARGS(conn, from, to),
+	TP_STRUCT__entry(
+		__array(char, device, RXE_TRACE_NAME_BYTES)
+		__field(u32, qpn)
+		__field(u32, psn)
+		__field(u32, window)
+		__field(u8, from)
+		__field(u8, to)
+	),
+	TP_fast_assign(
+		rxe_trace_device(__entry->device, conn);
+		__entry->qpn = conn->qpn;
+		__entry->psn = psn_value(conn->req.oldest);
+		__entry->window = conn->req.share.outlook.window;
+		__entry->from = from;
+		__entry->to = to;
+	),
+	TP_printk("%s qpn=%u from=%s to=%s psn=%u window=%u", __entry->device, __entry->qpn,
+		  rxe_show_recovery(__entry->from), rxe_show_recovery(__entry->to),
+		  __entry->psn, __entry->window)
 );
 
 #endif

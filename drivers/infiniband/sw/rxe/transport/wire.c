@@ -8,6 +8,11 @@
 /* A READ's pieces are longer than this only if there would be too few to fill the window. */
 #define PIECE_BYTES		(256 << 10)
 #define PIECES_A_WINDOW		4
+/* New data flows during a repair, until this many windows are unanswered. */
+#define WINDOWS_UNANSWERED	4
+/* A lone request of up to this many packets goes ahead of the QPs that have bulk data. */
+#define QUICK_PACKETS		4
+#define TWICE_LOSS_PERCENT	2
 
 /* A READ request is one packet with no payload, and asks for just the packets described. */
 static __always_inline void rxe_wire_describe(const struct rxe_conn *conn,
@@ -15,6 +20,8 @@ static __always_inline void rxe_wire_describe(const struct rxe_conn *conn,
 					      u32 count, struct rxe_burst *burst)
 {
 	rxe_requester_describe(conn, wqe, psn, index, count, burst);
+	if (conn->req.share.outlook.ecn)
+		burst->flags |= RXE_ECT;
 	if (wqe->op == RXE_OP_READ) {
 		burst->remote.length = burst->length;
 		burst->length = 0;
@@ -31,10 +38,8 @@ static u32 rxe_wire_transmit(struct rxe_conn *conn, u32 entry, struct rxe_burst 
 
 	if (verdict >= RXE_WAIT)
 		count = burst->count;
-	if (resent && count) {
+	if (resent && count)
 		rxe_note_resent(conn, burst, min(resent, burst->count));
-		rxe_congestion_resent(&req->cc);
-	}
 	req->high = psn_max(req->high, psn_add(burst->psn, count));
 	if (verdict == RXE_BAD_BUFFER)
 		rxe_sq_fail(conn, entry, IB_WC_LOC_PROT_ERR);
@@ -43,24 +48,75 @@ static u32 rxe_wire_transmit(struct rxe_conn *conn, u32 entry, struct rxe_burst 
 	return count;
 }
 
-/* Return how many of the @left responses of an RDMA READ or atomic to ask for now, if any. */
-static u32 rxe_wire_next_piece(struct rxe_conn *conn, u32 left, u32 room)
+/* Return how many more packets the QP may have unanswered, whatever room the window has. */
+static u32 rxe_wire_reach(const struct rxe_requester *req)
+{
+	u32 limit = min(WINDOWS_UNANSWERED * req->share.outlook.window, RXE_MAX_WINDOW);
+
+	/* One packet has no gaps, so READs that never yield any data end in timeouts. */
+	if (unlikely(req->recovery.restarts > 1))
+		limit = req->share.outlook.window >> (req->recovery.restarts - 1) ?: 1;
+	return limit - min(limit, psn_since(req->next, req->oldest));
+}
+
+/* Return how many responses a repeated request asks for, or 0 if it has to wait. */
+static u32 rxe_wire_repeat_piece(struct rxe_requester *req, u32 left)
+{
+	left = rxe_piece_left(req, req->next, left);
+	if (!psn_before(req->acked, req->next) || psn_add(req->next, left) == req->high)
+		return left;
+	return psn_since(req->next, req->acked) + left <= req->share.outlook.window ? left : 0;
+}
+
+/* Size the claim for the next piece of an RDMA READ or atomic. Return false if it has to wait. */
+static bool rxe_wire_claim_piece(struct rxe_conn *conn, u32 left, struct rxe_claim *claim)
 {
 	struct rxe_requester *req = &conn->req;
-	u32 window = req->cc.window;
+	u32 window = req->share.outlook.window;
 	u32 most = max_t(u32, window / conn->max_rd_atomic, PIECE_BYTES >> conn->mtu_shift);
-	u32 least = window / min_t(u32, conn->max_rd_atomic, PIECES_A_WINDOW);
+	/* A piece comes in one burst, so on a paced path it is as short as can fill the window. */
+	u32 least = req->share.outlook.paced ? DIV_ROUND_UP(window, conn->max_rd_atomic) :
+		    window / min_t(u32, conn->max_rd_atomic, PIECES_A_WINDOW);
 
-	if (req->next != req->high) {
-		left = rxe_piece_left(req, req->next, left);
-		if (!psn_before(req->acked, req->next) || psn_add(req->next, left) == req->high)
-			return left;
-		return psn_since(req->next, req->acked) + left <= window ? left : 0;
+	/* The pieces of a READ are equal, because a short last one would waste its place. */
+	if (left > most)
+		left = DIV_ROUND_UP(left, left / most);
+	claim->most = left;
+	claim->least = clamp(least, 1U, left);
+	/* On a short path it costs little to wait and see what else is lost. */
+	return req->rd_atomics < conn->max_rd_atomic && !req->reread.repeated &&
+	       (req->recovery.state != RXE_REREAD || req->share.outlook.paced);
+}
+
+/* Return how many of @count packets from @index of @wqe on may be sent or asked for now. */
+static u32 rxe_wire_claim(struct rxe_conn *conn, const struct rxe_send *wqe, u32 index, u32 count,
+			  struct rxe_claim *claim)
+{
+	struct rxe_requester *req = &conn->req;
+	u32 reach = rxe_wire_reach(req);
+
+	*claim = (struct rxe_claim){
+		.most = count,
+		.least = 1,
+		.inbound = wqe->op == RXE_OP_READ,
+		.quick = req->next != req->high ||
+			 (wqe->packets <= QUICK_PACKETS && rxe_ring_pending(&req->ring) == 1),
+	};
+	if (rxe_op_is_rd_atomic(wqe->op)) {
+		if (req->next != req->high)
+			return rxe_wire_repeat_piece(req, wqe->packets - index);
+		if (!rxe_wire_claim_piece(conn, wqe->packets - index, claim))
+			return 0;
 	}
-	if (req->rd_atomics >= conn->max_rd_atomic || req->reread.gap || req->reread.repeated)
+	if (!reach)
 		return 0;
-	left = min(left, most);
-	return room >= min(left, least) ? min(left, room) : 0;
+	claim->most = min(claim->most, reach);
+	claim->least = min(claim->least, reach);
+	count = rxe_turn_take(conn, claim);
+	claim->tight |= count == reach;
+	if (!count && req->next == req->oldest)
+		rxe_recovery_waits(conn);
+	return claim->ask_ecn && !claim->inbound ? 1 : count;
 }
 
 /*
@@ -70,14 +126,11 @@ static u32 rxe_wire_next_piece(struct rxe_conn *conn, u32 left, u32 room)
 static bool rxe_wire_wants_ack(const struct rxe_conn *conn, const struct rxe_burst *burst)
 {
 	const struct rxe_requester *req = &conn->req;
-	u32 in_flight = psn_since(req->next, req->oldest) + burst->count;
-	u32 every = ACK_EVERY;
+	u64 rtt = req->share.outlook.rtt;
+	u32 every = rtt && rtt < RXE_SHORT_RTT ? SHORT_PATH_ACK_BYTES >> conn->mtu_shift : ACK_EVERY;
 
-	if ((burst->flags & RXE_LAST) || in_flight >= req->cc.window || req->next != req->high)
-		return true;
-	if (req->cc.rtt && req->cc.rtt < RXE_SHORT_RTT)
-		every = SHORT_PATH_ACK_BYTES >> conn->mtu_shift;
-	return req->unasked + burst->count >= min(req->cc.window / 2, every);
+	return (burst->flags & RXE_LAST) || req->next != req->high ||
+	       req->unasked + burst->count >= every;
 }
 
 /* Send as many of @count packets as the window and the peer's resources allow. */
@@ -85,20 +138,20 @@ static u32 rxe_wire_send_reliable(struct rxe_conn *conn, const struct rxe_send *
 				  u32 count)
 {
 	struct rxe_requester *req = &conn->req;
-	u32 in_flight = psn_since(req->next, req->oldest);
-	u32 sent, room = req->cc.window - min(req->cc.window, in_flight);
 	bool rd_atomic = rxe_op_is_rd_atomic(wqe->op), fresh = req->next == req->high;
+	struct rxe_claim claim;
 	struct rxe_burst burst;
+	u32 sent;
 
-	count = rd_atomic ? rxe_wire_next_piece(conn, wqe->packets - index, room) :
-			    min(count, room);
-	req->cc.limited = 2 * (in_flight + count) >= req->cc.window;
+	count = rxe_wire_claim(conn, wqe, index, count, &claim);
 	if (!count)
 		return 0;
 
 	rxe_wire_describe(conn, wqe, req->next, index, count, &burst);
-	if (rxe_wire_wants_ack(conn, &burst))
+	if (claim.tight || rxe_wire_wants_ack(conn, &burst))
 		burst.flags |= RXE_ACK_REQ;
+	if (unlikely(claim.ask_ecn))
+		burst.flags |= RXE_CONGESTED;
 	if (req->cur_index + 1 - req->ring.index < rxe_ring_pending(&req->ring))
 		burst.flags |= RXE_MORE;
 	sent = rxe_wire_transmit(conn, req->cur_index, &burst, count);
@@ -115,12 +168,18 @@ static u32 rxe_wire_send_reliable(struct rxe_conn *conn, const struct rxe_send *
 	req->unasked += sent;
 	if (sent == count && (burst.flags & RXE_ACK_REQ)) {
 		req->unasked = 0;
-		if (fresh)
-			rxe_congestion_time(&req->cc,
-					    rd_atomic ? burst.psn : psn_add(req->next, -1),
-					    rxe_req_now(req));
+		/* Of READs that are asked for together, only the last shows the queue that they make. */
+		if (fresh && rd_atomic && req->share.timed_at == rxe_req_now(req))
+			req->share.timed_psn = burst.psn;
+		/* A peer that has discarded the originals can only be answering what is sent again. */
+		if (fresh || (req->recovery.state == RXE_GO_BACK && !rd_atomic))
+			rxe_share_time(&req->share, rd_atomic ? burst.psn : psn_add(req->next, -1),
+				       rxe_req_now(req));
 	}
-	rxe_recovery_sent(conn);
+	/* New data behind a hole brings no answer, and must not put off the probe for that. */
+	if (!req->recovery.probe_at || !fresh ||
+	    (req->recovery.state != RXE_REPAIR && req->recovery.state != RXE_VERIFY))
+		rxe_recovery_sent(conn);
 	return sent == count ? max_t(u32, burst.length, RXE_MIN_COST) : 0;
 }
 
@@ -157,6 +216,15 @@ static __always_inline u32 rxe_wire_send_burst(struct rxe_conn *conn, const stru
 	return sent == count ? max_t(u32, burst.length, RXE_MIN_COST) : 0;
 }
 
+/* Where chance loses much, a second copy and its ACK cost less than the waits that they save. */
+static bool rxe_wire_repairs_twice(const struct rxe_requester *req)
+{
+	const struct rxe_outlook *outlook = &req->share.outlook;
+
+	return req->recovery.state == RXE_REPAIR && outlook->keeps_early &&
+	       outlook->loss_percent > TWICE_LOSS_PERCENT && !outlook->queueing.certain;
+}
+
 /* Resend only what the peer lacks. That lies in the oldest entry, which is never a READ. */
 static void rxe_wire_send_repair(struct rxe_conn *conn)
 {
@@ -182,9 +250,12 @@ static void rxe_wire_send_repair(struct rxe_conn *conn)
 	if (!count)
 		return;
 	req->unasked = 0;
-	req->recovery.due = false;
-	req->recovery.repair_end = psn_add(req->oldest, count);
-	req->next = psn_max(req->next, req->recovery.repair_end);
+	rxe_repair_sent(conn, count);
+	if (count == 1 && rxe_wire_repairs_twice(req)) {
+		rxe_wire_describe(conn, wqe, req->oldest, index, 1, &burst);
+		burst.flags |= RXE_ACK_REQ;
+		rxe_wire_transmit(conn, req->ring.index, &burst, 1);
+	}
 	rxe_recovery_sent(conn);
 }
 
@@ -199,32 +270,57 @@ static bool rxe_wire_retire_unreliable(struct rxe_conn *conn)
 	return req->ring.index != before && req->cur && req->cur_index == req->fresh_index;
 }
 
+/* Return false if this host's own queue has refused packets. */
+static bool rxe_wire_flush(struct rxe_conn *conn)
+{
+	rxe_psn_t refused;
+
+	if (likely(rxe_env_flush(&conn->req.side, &refused)))
+		return true;
+	rxe_recovery_refused(conn, refused);
+	return false;
+}
+
+/* Send the resend that is due, if any. Return true if new data may follow it. */
+static bool rxe_wire_repair(struct rxe_conn *conn)
+{
+	const struct rxe_recovery *rec = &conn->req.recovery;
+
+	if (rec->due) {
+		rxe_wire_send_repair(conn);
+		rxe_wire_flush(conn);
+	}
+	return !rec->due && rec->state == RXE_REPAIR && conn->req.share.outlook.keeps_early;
+}
+
+static bool rxe_wire_send_all(struct rxe_conn *conn)
+{
+	struct rxe_requester *req = &conn->req;
+	bool more;
+
+	if (unlikely(req->recovery.size) && !rxe_wire_repair(conn))
+		return false;
+	more = rxe_requester_send(conn, RXE_RUN_BYTES_WIRE, rxe_wire_send_burst);
+	if (!rxe_wire_flush(conn))
+		more = !req->recovery.resume_at;
+	else if (conn->service != RXE_RC && req->acked != req->next)
+		req->recovery.pauses = 0;
+	return (conn->service != RXE_RC && rxe_wire_retire_unreliable(conn)) || more;
+}
+
 static bool rxe_wire_send(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
 	/* Responses whose page has come are progress, so they are taken before timers expire. */
-	bool resuming = !rxe_reorder_empty(&req->held) && rxe_completer_resume(conn);
-	bool more = false;
-	rxe_psn_t refused;
+	bool more = !rxe_reorder_empty(&req->held) && rxe_completer_resume(conn);
 
 	if (rxe_timers_running(&req->recovery) && rxe_requester_may_send(conn))
 		rxe_recovery_expire(conn);
-	if (req->recovery.resume_at || !rxe_requester_may_send(conn))
-		return resuming;
-	if (req->recovery.due)
-		rxe_wire_send_repair(conn);
-	else if (!req->recovery.active)
-		more = rxe_requester_send(conn, RXE_RUN_BYTES_WIRE, rxe_wire_send_burst);
-
-	if (!rxe_env_flush(&req->side, &refused)) {
-		rxe_recovery_refused(conn, refused);
-		more = !req->recovery.resume_at;
-	} else if (conn->service != RXE_RC && req->acked != req->next) {
-		req->recovery.pauses = 0;
-	}
-	if (conn->service != RXE_RC && rxe_wire_retire_unreliable(conn))
-		more = true;
-	return more || resuming;
+	if (!req->recovery.resume_at && rxe_requester_may_send(conn))
+		more |= rxe_wire_send_all(conn);
+	if (req->share.peer)
+		rxe_turn_end(conn);
+	return more;
 }
 
 /* The environment has checked the sender's address, and the wire does not carry its QPN. */

@@ -62,7 +62,8 @@ static int rxe_qp_modify_prepare(struct rxe_qp *qp, const struct ib_qp_attr *att
 		if (!new->replies)
 			return -ENOMEM;
 	}
-	return rxe_qp_resources_alloc(&new->resources, qp, new->link, next == IB_QPS_INIT);
+	return rxe_qp_resources_alloc(&new->resources, qp, &new->path, new->link,
+				      next == IB_QPS_INIT);
 }
 
 static int rxe_qp_modify_check_transition(const struct rxe_qp *qp, const struct ib_qp_attr *attr,
@@ -145,7 +146,7 @@ static void rxe_qp_modify_apply(struct rxe_qp *qp, const struct ib_qp_attr *kept
 		rxe_reply_resize(conn, &new->replies, new->max_replies);
 	rxe_qp_resources_install(&new->resources, qp);
 	if (mask & IB_QP_AV)
-		rxe_qp_connect(qp, &new->path, new->link);
+		rxe_qp_connect(qp, &new->path, new->link, &new->resources);
 }
 
 static int rxe_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
@@ -200,7 +201,7 @@ static int rxe_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	}
 out:
 	kfree(new.replies);
-	rxe_qp_resources_free(&new.resources);
+	rxe_qp_resources_free(&new.resources, qp->engine);
 	return err;
 }
 

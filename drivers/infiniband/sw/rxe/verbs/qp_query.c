@@ -56,9 +56,15 @@ static const char *rxe_qp_query_reason(enum ib_wc_status failure)
 
 static bool rxe_qp_query_put_window(struct sk_buff *msg, const struct rxe_requester *req)
 {
-	return rdma_nl_put_driver_u32(msg, "window", req->cc.window) ||
-	       rdma_nl_put_driver_u64(msg, "rtt_ns", req->cc.rtt) ||
-	       rdma_nl_put_driver_u64(msg, "min_rtt_ns", req->cc.rtt ? req->cc.min_rtt : 0);
+	static const char * const states[] = RXE_RECOVERY_NAMES;
+	const struct rxe_outlook *outlook = &req->share.outlook;
+
+	return rdma_nl_put_driver_u32(msg, "window", outlook->window) ||
+	       rdma_nl_put_driver_u64(msg, "rtt_ns", outlook->rtt) ||
+	       rdma_nl_put_driver_u64(msg, "min_rtt_ns", outlook->min_rtt) ||
+	       rdma_nl_put_driver_string(msg, "recovery", states[req->recovery.state]) ||
+	       rdma_nl_put_driver_u32(msg, "window_wait", req->share.waits) ||
+	       rdma_nl_put_driver_u32(msg, "ecn", outlook->ecn);
 }
 
 static bool rxe_qp_query_put_progress(struct sk_buff *msg, const struct rxe_requester *req)

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Pools what the QPs that go to one peer learn of the path. */
+#include "internal.h"
+
+/* The reordering window shrinks by a step after this many real losses. */
+#define REORDER_PATIENCE	16
+/*
+ * A READ response that fills a hole was late, or answers a copy of its request. A network that
+ * copies shows duplicates far more often than that, so this many fills without one rule it out.
+ * A duplicate that we did not ask for takes many more to outweigh.
+ */
+#define TRUSTED_FILLS		16
+#define COPY_PENALTY		65536
+
+/**
+ * rxe_peer_init() - prepare a peer of which nothing is known
+ * @peer: zeroed memory
+ */
+void rxe_peer_init(struct rxe_peer *peer)
+{
+	struct rxe_lane *lane;
+
+	spin_lock_init(&peer->lock);
+	for (lane = peer->lanes; lane < peer->lanes + ARRAY_SIZE(peer->lanes); lane++) {
+		rxe_congestion_init(&lane->cc);
+		INIT_LIST_HEAD(&lane->waiting[RXE_QUICK]);
+		INIT_LIST_HEAD(&lane->waiting[RXE_BULK]);
+	}
+}
+
+static struct rxe_lane *rxe_peer_lock(struct rxe_conn *conn)
+	__acquires(&conn->req.share.peer->lock)
+{
+	rxe_assert_locked(&conn->req.side);
+	spin_lock(&conn->req.share.peer->lock);
+	rxe_share_note_cuts(&conn->req);
+	return conn->req.share.lane;
+}
+
+/* Another CPU may have read the clock later, and yet taken the lock sooner. */
+static u64 rxe_peer_now(struct rxe_requester *req)
+{
+	req->share.lane->now = max(req->share.lane->now, rxe_req_now(req));
+	return req->share.lane->now;
+}
+
+/* Bring the QP's charge and its outlook up to date, and pass on what room there is. */
+static void rxe_peer_unlock(struct rxe_conn *conn)
+	__releases(&conn->req.share.peer->lock)
+{
+	struct rxe_share *share = &conn->req.share;
+	const struct rxe_lane *lane = share->lane;
+
+	if (unlikely(share->cuts != lane->cc.cuts) && !lane->cc.trial.window)
+		rxe_count(conn->shared, RXE_CNT_CONGESTION);
+	rxe_share_note_cuts(&conn->req);
+	rxe_turn_update(conn);
+	share->outlook.queueing = lane->cc.rtt.queueing;
+	share->outlook.reorder_quarters = lane->reorder_quarters;
+	share->outlook.loss_percent = DIV_ROUND_UP(lane->cc.loss * 100, RXE_PACKET_PARTS);
+	share->outlook.only_reorders = lane->fills >= TRUSTED_FILLS;
+	share->outlook.keeps_early = share->peer->keeps_early;
+	spin_unlock(&share->peer->lock);
+}
+
+/**
+ * rxe_peer_join() - give a QP its peer, or start afresh with the one that it has
+ * @conn: the QP, with nothing in flight and its requester's lock held
+ * @peer: the peer, or NULL if the QP needs none. The last one is not used once this returns.
+ */
+void rxe_peer_join(struct rxe_conn *conn, struct rxe_peer *peer)
+{
+	struct rxe_requester *req = &conn->req;
+
+	rxe_turn_leave(conn);
+	req->share = (struct rxe_share){
+		.peer = peer,
+		.lane = peer ? peer->lanes : NULL,
+		.gone = req->high,
+		.cut_psn = req->high,
+	};
+	if (peer) {
+		rxe_peer_lock(conn);
+		rxe_peer_unlock(conn);
+	}
+}
+
+/**
+ * rxe_peer_answered() - report an answer
+ * @conn: the QP
+ * @packets: the packets that it has completed
+ */
+void rxe_peer_answered(struct rxe_conn *conn, u32 packets)
+{
+	struct rxe_requester *req = &conn->req;
+	struct rxe_share *share = &req->share;
+	struct rxe_answer answer = {
+		.now = rxe_req_now(req),
+		.packets = packets,
+		.bursty = share->lane != share->peer->lanes,
+		.timeout = rxe_ack_timeout(conn),
+	};
+	struct rxe_lane *lane = rxe_peer_lock(conn);
+
+	/* The answer to a probe covers all that has arrived, however long ago that was. */
+	if (unlikely(req->recovery.state == RXE_PROBE) && !psn_before(req->acked, req->recovery.mark))
+		rxe_share_resent(share);
+	if (share->timed_at && psn_before(share->timed_psn, req->acked)) {
+		answer.sample = max_t(u64, answer.now - share->timed_at, 1);
+		answer.fresh_sample = !psn_before(share->timed_psn, share->cut_psn);
+		share->timed_at = 0;
+		share->unsampled_probes = 0;
+	}
+	answer.flight = lane->flight;
+	answer.fresh = psn_before(share->cut_psn, req->oldest);
+	/* Neither may fall so far behind that it wraps. */
+	share->gone = psn_max(share->gone, req->oldest);
+	share->cut_psn = psn_max(share->cut_psn, psn_add(req->oldest, -(s32)RXE_MAX_WINDOW));
+
+	answer.now = rxe_peer_now(req);
+	lane->heard_at = answer.now;
+	lane->silent = false;
+	share->peer->acked += packets;
+	rxe_congestion_answered(&lane->cc, &answer);
+	rxe_peer_unlock(conn);
+}
+
+/**
+ * rxe_peer_sign() - report a loss, or another sign of congestion
+ * @conn: the QP
+ * @sign: the sign
+ * @psn: the packet that it concerns
+ * @lost: the packets that are known to be lost
+ * @queueing: for a loss, what the round trip showed when the packet was missed
+ */
+void rxe_peer_sign(struct rxe_conn *conn, enum rxe_sign sign, rxe_psn_t psn, u32 lost,
+		   struct rxe_queueing queueing)
+{
+	struct rxe_lane *lane = rxe_peer_lock(conn);
+
+	if (lost) {
+		rxe_congestion_count_loss(&lane->cc, lost);
+		if (lane->reorder_quarters && ++lane->losses == REORDER_PATIENCE) {
+			lane->losses = 0;
+			lane->reorder_quarters--;
+		}
+	}
+	if (!psn_before(psn, conn->req.share.cut_psn))
+		rxe_congestion_react(&lane->cc, sign, queueing, rxe_peer_now(&conn->req));
+	rxe_peer_unlock(conn);
+}
+
+/**
+ * rxe_peer_notified() - report a CNP
+ * @conn: the QP
+ *
+ * Return: true if it tells of congestion, and does not answer our own mark.
+ */
+bool rxe_peer_notified(struct rxe_conn *conn)
+{
+	struct rxe_peer *peer = conn->req.share.peer;
+	bool asked;
+
+	rxe_peer_lock(conn);
+	asked = peer->ecn == RXE_ECN_ASKED;
+	peer->ecn = RXE_ECN_ANSWERS;
+	rxe_peer_unlock(conn);
+	return !asked;
+}
+
+/**
+ * rxe_peer_silence() - report a tail probe or an ACK timeout
+ * @conn: the QP
+ * @since: when its silence began
+ *
+ * A QP whose own far end has gone must not cost the others their window. So silence shrinks the
+ * window only if the peer has answered no QP, and otherwise frees this one's part of it.
+ */
+void rxe_peer_silence(struct rxe_conn *conn, u64 since)
+{
+	struct rxe_requester *req = &conn->req;
+	struct rxe_lane *lane = rxe_peer_lock(conn);
+	u64 now = rxe_peer_now(req);
+	bool heard = lane->heard_at > since + (now - since) / 2;
+
+	if (heard || req->recovery.timeouts || req->recovery.probes >= RXE_PROBES_TO_WRITE_OFF)
+		req->share.gone = req->high;
+	if (!heard && req->recovery.timeouts) {
+		rxe_congestion_timeout(&lane->cc, now);
+		lane->silent = req->recovery.timeouts > 1;
+	}
+	rxe_peer_unlock(conn);
+}
+
+/**
+ * rxe_peer_learn() - report what a repair has shown
+ * @conn: the QP
+ * @lesson: what that is
+ */
+void rxe_peer_learn(struct rxe_conn *conn, enum rxe_lesson lesson)
+{
+	struct rxe_lane *lane = rxe_peer_lock(conn);
+
+	switch (lesson) {
+	case RXE_PEER_KEEPS:
+	case RXE_PEER_DISCARDS:
+		conn->req.share.peer->keeps_early = lesson == RXE_PEER_KEEPS;
+		break;
+	case RXE_PATH_STALLED:
+		if (rxe_congestion_undo(&lane->cc, rxe_peer_now(&conn->req)))
+			rxe_count(conn->shared, RXE_CNT_CONGESTION_UNDONE);
+		break;
+	case RXE_PATH_FILLED_GAP:
+		lane->fills = min(lane->fills + 1, TRUSTED_FILLS);
+		rxe_congestion_forget_loss(&lane->cc);
+		fallthrough;
+	case RXE_PATH_REORDERED:
+		lane->reorder_quarters += lane->reorder_quarters < RXE_MAX_REORDER_QUARTERS;
+		lane->losses = 0;
+		break;
+	case RXE_PATH_MAY_COPY:
+		lane->fills = min(lane->fills, 0);
+		break;
+	case RXE_PATH_COPIES:
+		lane->fills = -COPY_PENALTY;
+		break;
+	}
+	rxe_peer_unlock(conn);
+}
