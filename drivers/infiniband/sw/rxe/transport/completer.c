@@ -114,7 +114,7 @@ static void rxe_completer_receive_responses(struct rxe_conn *conn, struct rxe_bu
 	struct rxe_requester *req = &conn->req;
 
 	if (unlikely(psn_before(burst->psn, req->oldest))) {
-		rxe_reread_duplicate(conn, burst);
+		rxe_reread_stale(conn, burst);
 		rxe_burst_skip(burst, psn_since(req->oldest, burst->psn));
 	}
 	if (burst->flags & RXE_CONGESTED)
@@ -160,7 +160,7 @@ void rxe_completer_receive(struct rxe_conn *conn, struct rxe_burst *burst)
 	}
 	if (psn_since(last, req->oldest) >= psn_since(req->high, req->oldest) ||
 	    (!is_ack && !positive)) {
-		rxe_reread_duplicate(conn, burst);
+		rxe_reread_stale(conn, burst);
 		rxe_conn_drop(conn, burst, RXE_CNT_DROP_STALE);
 		return;
 	}
@@ -175,7 +175,7 @@ void rxe_completer_receive(struct rxe_conn *conn, struct rxe_burst *burst)
 	}
 	/* Responses that were given up are no progress. */
 	if (unlikely(rereading) && req->recovery.state != RXE_REREAD)
-		before = req->discarded_end;
+		before = req->given_up.end;
 	rxe_recovery_progress(conn, psn_since(req->oldest, before), is_ack && positive);
 	if (positive || burst->syndrome == RXE_NAK_SEQUENCE)
 		return;

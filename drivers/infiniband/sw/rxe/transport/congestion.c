@@ -181,7 +181,7 @@ static void rxe_congestion_sample(struct rxe_congestion *cc, const struct rxe_an
 	struct rxe_rtt *rtt = &cc->rtt;
 	bool late;
 
-	rxe_rtt_sample(rtt, answer->sample, answer->flight, answer->now);
+	rxe_rtt_sample(rtt, answer->sample, answer->flight, answer->reorders, answer->now);
 	if (!answer->fresh_sample)
 		return;
 	if (unlikely(cc->trial.window)) {
@@ -235,7 +235,7 @@ void rxe_congestion_count_loss(struct rxe_congestion *cc, u32 lost)
 		cc->crowded_for = CROWDED_PACKETS;
 	cc->mean_run = cc->mean_run ? (7 * cc->mean_run + cc->run + 7) / 8 : cc->run;
 	cc->run = 0;
-	cc->undo_window = 0;
+	cc->undo.window = 0;
 }
 
 /**
@@ -257,8 +257,11 @@ void rxe_congestion_react(struct rxe_congestion *cc, enum rxe_sign sign,
 	else if (sign == RXE_SIGN_GO_BACK && !cc->crowded_for &&
 		 rxe_congestion_packets(cc) <= MAX_RUNS * cc->mean_run)
 		part = min(part, CUT_GAIN * (u32)queueing.excess);
-	if (part)
-		rxe_congestion_cut(cc, part, crowded ? MIN_WINDOW : MILD_WINDOW, now);
+	if (!part)
+		return;
+	rxe_congestion_end_trial(cc);
+	cc->undo = (struct rxe_undo){ sign < RXE_SIGN_MARK ? cc->window : 0, cc->threshold, false };
+	rxe_congestion_cut(cc, part, crowded ? MIN_WINDOW : MILD_WINDOW, now);
 }
 
 /**
@@ -271,27 +274,33 @@ void rxe_congestion_timeout(struct rxe_congestion *cc, u64 now)
 	rxe_congestion_end_trial(cc);
 	if (cc->window <= MILD_WINDOW)
 		return;
-	cc->undo_window = now < cc->undo_after ? 0 : cc->window;
-	cc->undo_threshold = cc->threshold;
+	cc->undo = (struct rxe_undo){ now < cc->undo_after ? 0 : cc->window, cc->threshold, true };
 	rxe_congestion_cut(cc, FULL_CUT, MILD_WINDOW, now);
 	cc->window = PACKETS(1);
 }
 
 /**
- * rxe_congestion_undo() - restore the window after an ACK timeout for packets that were only late
+ * rxe_congestion_undo() - take back the last cut, because its packets were only late
  * @cc: the state
+ * @timeout: they brought an ACK timeout; otherwise they were counted as lost
  * @now: the time
  *
- * Return: false if there was nothing to undo.
+ * Return: false if there was no such cut.
  */
-bool rxe_congestion_undo(struct rxe_congestion *cc, u64 now)
+bool rxe_congestion_undo(struct rxe_congestion *cc, bool timeout, u64 now)
 {
-	if (!cc->undo_window)
+	/* The other recent losses may have been of the same kind. */
+	if (!timeout) {
+		cc->loss = 0;
+		cc->crowded_for = 0;
+	}
+	if (!cc->undo.window || cc->undo.timeout != timeout)
 		return false;
 	rxe_congestion_end_trial(cc);
-	cc->window = max(cc->window, cc->undo_window);
-	cc->threshold = cc->undo_threshold;
-	cc->undo_window = 0;
-	cc->undo_after = now + rxe_path_memory();
+	cc->window = max(cc->window, cc->undo.window);
+	cc->threshold = cc->undo.threshold;
+	cc->undo.window = 0;
+	if (timeout)
+		cc->undo_after = now + rxe_path_memory();
 	return true;
 }

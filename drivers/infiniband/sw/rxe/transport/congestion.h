@@ -26,6 +26,18 @@ struct rxe_trial {
 };
 
 /**
+ * struct rxe_undo - what a cut has replaced
+ * @window: the window before it, or 0 if it stands
+ * @threshold: the threshold before it
+ * @timeout: it was for an ACK timeout, and not for a loss
+ */
+struct rxe_undo {
+	u32 window;
+	u32 threshold;
+	bool timeout;
+};
+
+/**
  * struct rxe_congestion - a congestion window; all windows here are in %RXE_PACKET_PARTS
  * @window: what may be in flight
  * @threshold: below this, the window doubles each round trip
@@ -40,8 +52,7 @@ struct rxe_trial {
  * @crowded_for: the packets for which no loss is put down to chance
  * @run: the packets acknowledged since the last loss
  * @mean_run: the average of that at a loss
- * @undo_window: the window before an ACK timeout that may prove needless, or 0
- * @undo_threshold: the threshold before it
+ * @undo: the last cut, which may prove needless
  * @undo_after: before this time, another ACK timeout is no accident and stands
  * @tolerated: a round trip that is accepted although it is close to the ACK timeout
  * @tolerated_until: when that ends
@@ -65,8 +76,7 @@ struct rxe_congestion {
 	u32 run;
 	u32 mean_run;
 
-	u32 undo_window;
-	u32 undo_threshold;
+	struct rxe_undo undo;
 	u64 undo_after;
 	u64 tolerated;
 	u64 tolerated_until;
@@ -81,6 +91,7 @@ struct rxe_congestion {
  * @flight: the packets that were in flight on the path
  * @fresh: they left after the last cut
  * @bursty: they were READ responses, which come in bursts that we cannot space out
+ * @reorders: the path has reordered packets lately
  * @sample: a round trip, or 0
  * @fresh_sample: the packet that was timed left after the last cut
  * @timeout: the QP's ACK timeout, or 0 if it has none
@@ -91,6 +102,7 @@ struct rxe_answer {
 	u32 flight;
 	bool fresh;
 	bool bursty;
+	bool reorders;
 	u64 sample;
 	bool fresh_sample;
 	u64 timeout;
@@ -118,15 +130,9 @@ void rxe_congestion_count_loss(struct rxe_congestion *cc, u32 lost);
 void rxe_congestion_react(struct rxe_congestion *cc, enum rxe_sign sign,
 			  struct rxe_queueing queueing, u64 now);
 void rxe_congestion_timeout(struct rxe_congestion *cc, u64 now);
-bool rxe_congestion_undo(struct rxe_congestion *cc, u64 now);
+bool rxe_congestion_undo(struct rxe_congestion *cc, bool timeout, u64 now);
 
-/* What was counted as lost has turned up, and the rest may have too. */
-static inline void rxe_congestion_forget_loss(struct rxe_congestion *cc)
-{
-	cc->loss = 0;
-	cc->crowded_for = 0;
-}
-
+/* A part of a packet lets a whole one be in flight, and pacing does the rest. */
 static inline u32 rxe_congestion_packets(const struct rxe_congestion *cc)
 {
 	return DIV_ROUND_UP(cc->window, RXE_PACKET_PARTS);

@@ -166,8 +166,8 @@ struct rxe_reread {
  * @now: the time, which is read once a run and only if it is needed
  * @jitter: the random part of its timers, which changes only when one expires
  * @repeated_at: when it last repeated a READ request, or gave responses up
- * @discarded: the READ responses that it last gave up, which end at @discarded_end
- * @discarded_end: see @discarded
+ * @given_up: the READ responses that it last gave up
+ * @given_up_before: those that it gave up the time before
  * @recovery: timers, retries and repairs
  * @reread: the recovery of READs
  * @share: its part in the congestion window
@@ -212,8 +212,8 @@ struct rxe_requester {
 	u64 now;
 	u8 jitter;
 	u64 repeated_at;
-	u32 discarded;
-	rxe_psn_t discarded_end;
+	struct rxe_psn_range given_up;
+	struct rxe_psn_range given_up_before;
 
 	struct rxe_recovery recovery;
 	struct rxe_reread reread;

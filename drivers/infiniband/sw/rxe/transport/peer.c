@@ -4,6 +4,9 @@
 
 /* The reordering window shrinks by a step after this many real losses. */
 #define REORDER_PATIENCE	16
+#define MAX_REORDER_QUARTERS	6
+/* After so many resends in a row that seem needless, it is the round trip that has shrunk. */
+#define MAX_TOO_SOON		8
 /*
  * A READ response that fills a hole was late, or answers a copy of its request. A network that
  * copies shows duplicates far more often than that, so this many fills without one rule it out.
@@ -44,6 +47,14 @@ static u64 rxe_peer_now(struct rxe_requester *req)
 	return req->share.lane->now;
 }
 
+static u64 rxe_peer_soonest(const struct rxe_lane *lane)
+{
+	u64 soonest = lane->cc.rtt.min / 8 * 5;
+
+	return soonest > RXE_HOST_NOISE && lane->too_soon < MAX_TOO_SOON ?
+	       soonest - RXE_HOST_NOISE : 0;
+}
+
 /* Bring the QP's charge and its outlook up to date, and pass on what room there is. */
 static void rxe_peer_unlock(struct rxe_conn *conn)
 	__releases(&conn->req.share.peer->lock)
@@ -56,6 +67,7 @@ static void rxe_peer_unlock(struct rxe_conn *conn)
 	rxe_share_note_cuts(&conn->req);
 	rxe_turn_update(conn);
 	share->outlook.queueing = lane->cc.rtt.queueing;
+	share->outlook.soonest = rxe_peer_soonest(lane);
 	share->outlook.reorder_quarters = lane->reorder_quarters;
 	share->outlook.loss_percent = DIV_ROUND_UP(lane->cc.loss * 100, RXE_PACKET_PARTS);
 	share->outlook.only_reorders = lane->fills >= TRUSTED_FILLS;
@@ -85,6 +97,32 @@ void rxe_peer_join(struct rxe_conn *conn, struct rxe_peer *peer)
 	}
 }
 
+/* Return the round trip of the packet that is being timed, if it is answered and can be trusted. */
+static u64 rxe_peer_sample(struct rxe_requester *req, u64 now)
+{
+	enum rxe_recovery_state state = req->recovery.state;
+	struct rxe_share *share = &req->share;
+	u64 sample = max_t(u64, now - share->timed_at, 1);
+	struct rxe_lane *lane = share->lane;
+
+	if (!share->timed_at || !psn_before(share->timed_psn, req->acked))
+		return 0;
+	share->timed_at = 0;
+	/* The answer to a probe covers all that has arrived, however long ago that was. */
+	if (state == RXE_PROBE && !psn_before(req->acked, req->recovery.mark))
+		return 0;
+	/* The answer to a resend may be that to the original. */
+	if ((state == RXE_REPAIR || state == RXE_GO_BACK) && lane->too_soon < MAX_TOO_SOON &&
+	    (sample < rxe_peer_soonest(lane) || !lane->cc.rtt.min)) {
+		lane->too_soon++;
+		return 0;
+	}
+	if (sample >= lane->cc.rtt.min / 8 * 5)
+		lane->too_soon = 0;
+	share->unsampled_probes = 0;
+	return sample;
+}
+
 /**
  * rxe_peer_answered() - report an answer
  * @conn: the QP
@@ -95,29 +133,22 @@ void rxe_peer_answered(struct rxe_conn *conn, u32 packets)
 	struct rxe_requester *req = &conn->req;
 	struct rxe_share *share = &req->share;
 	struct rxe_answer answer = {
-		.now = rxe_req_now(req),
 		.packets = packets,
-		.bursty = share->lane != share->peer->lanes,
 		.timeout = rxe_ack_timeout(conn),
 	};
 	struct rxe_lane *lane = rxe_peer_lock(conn);
 
-	/* The answer to a probe covers all that has arrived, however long ago that was. */
-	if (unlikely(req->recovery.state == RXE_PROBE) && !psn_before(req->acked, req->recovery.mark))
-		rxe_share_resent(share);
-	if (share->timed_at && psn_before(share->timed_psn, req->acked)) {
-		answer.sample = max_t(u64, answer.now - share->timed_at, 1);
-		answer.fresh_sample = !psn_before(share->timed_psn, share->cut_psn);
-		share->timed_at = 0;
-		share->unsampled_probes = 0;
-	}
+	answer.now = rxe_peer_now(req);
+	answer.sample = rxe_peer_sample(req, rxe_req_now(req));
+	answer.fresh_sample = !psn_before(share->timed_psn, share->cut_psn);
+	answer.bursty = lane != share->peer->lanes;
+	answer.reorders = lane->reorder_quarters;
 	answer.flight = lane->flight;
 	answer.fresh = psn_before(share->cut_psn, req->oldest);
 	/* Neither may fall so far behind that it wraps. */
 	share->gone = psn_max(share->gone, req->oldest);
 	share->cut_psn = psn_max(share->cut_psn, psn_add(req->oldest, -(s32)RXE_MAX_WINDOW));
 
-	answer.now = rxe_peer_now(req);
 	lane->heard_at = answer.now;
 	lane->silent = false;
 	share->peer->acked += packets;
@@ -192,6 +223,12 @@ void rxe_peer_silence(struct rxe_conn *conn, u64 since)
 	rxe_peer_unlock(conn);
 }
 
+static void rxe_peer_undo(struct rxe_conn *conn, bool timeout)
+{
+	if (rxe_congestion_undo(&conn->req.share.lane->cc, timeout, rxe_peer_now(&conn->req)))
+		rxe_count(conn->shared, RXE_CNT_CONGESTION_UNDONE);
+}
+
 /**
  * rxe_peer_learn() - report what a repair has shown
  * @conn: the QP
@@ -207,15 +244,14 @@ void rxe_peer_learn(struct rxe_conn *conn, enum rxe_lesson lesson)
 		conn->req.share.peer->keeps_early = lesson == RXE_PEER_KEEPS;
 		break;
 	case RXE_PATH_STALLED:
-		if (rxe_congestion_undo(&lane->cc, rxe_peer_now(&conn->req)))
-			rxe_count(conn->shared, RXE_CNT_CONGESTION_UNDONE);
+		rxe_peer_undo(conn, true);
 		break;
 	case RXE_PATH_FILLED_GAP:
 		lane->fills = min(lane->fills + 1, TRUSTED_FILLS);
-		rxe_congestion_forget_loss(&lane->cc);
+		rxe_peer_undo(conn, false);
 		fallthrough;
 	case RXE_PATH_REORDERED:
-		lane->reorder_quarters += lane->reorder_quarters < RXE_MAX_REORDER_QUARTERS;
+		lane->reorder_quarters += lane->reorder_quarters < MAX_REORDER_QUARTERS;
 		lane->losses = 0;
 		break;
 	case RXE_PATH_MAY_COPY:

@@ -11,7 +11,8 @@
 
 struct rxe_conn;
 
-#define RXE_MAX_REORDER_QUARTERS	4
+/* A QP asks for an ACK after this many packets, and waits for no more room than that to send. */
+#define RXE_ACK_EVERY	15U
 
 /* The queues of QPs that wait for a turn. */
 enum { RXE_QUICK, RXE_BULK, RXE_NR_QUEUES };
@@ -28,6 +29,7 @@ enum { RXE_QUICK, RXE_BULK, RXE_NR_QUEUES };
  * @quick_turns: the turns that %RXE_QUICK has had since %RXE_BULK had one
  * @reorder_quarters: the quarters of a round trip for which a hole may be only late
  * @losses: the losses since @reorder_quarters last changed
+ * @too_soon: the resends in a row that were answered sooner than seemed possible
  * @fills: how much the network has been seen to reorder READ responses and not to copy them
  */
 struct rxe_lane {
@@ -41,6 +43,7 @@ struct rxe_lane {
 	u8 quick_turns;
 	u8 reorder_quarters;
 	u8 losses;
+	u8 too_soon;
 	int fills;
 };
 
@@ -80,6 +83,7 @@ struct rxe_peer {
  * @rtt: the smoothed round trip, or 0
  * @spread: its mean deviation
  * @min_rtt: the round trip with no queue, or 0
+ * @soonest: no resend is answered in less than this
  * @queueing: how much of the round trip is a queue
  * @reorder_quarters: see &struct rxe_lane
  * @loss_percent: the packets that have been lost lately, rounded up
@@ -93,6 +97,7 @@ struct rxe_outlook {
 	u64 rtt;
 	u64 spread;
 	u64 min_rtt;
+	u64 soonest;
 	struct rxe_queueing queueing;
 	u8 reorder_quarters;
 	u8 loss_percent;

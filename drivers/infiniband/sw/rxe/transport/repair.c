@@ -175,17 +175,11 @@ static bool rxe_repair_is_dense(struct rxe_requester *req, rxe_psn_t hole)
 	       (spacing < MIN_SPACING || spacing * HOLES_A_WINDOW + SHORT_WINDOW < window);
 }
 
-/*
- * Return true if the answer has come too soon to be that of the resend. After a wait of a whole
- * round trip, it is more likely that the round trip is shorter than we know.
- */
+/* Return true if the answer has come too soon to be that of the resend. */
 static bool rxe_repair_was_needless(struct rxe_requester *req)
 {
-	const struct rxe_outlook *outlook = &req->share.outlook;
-	u64 elapsed = rxe_req_now(req) - req->recovery.resent_at;
-
-	return req->recovery.due || (elapsed + RXE_HOST_NOISE < outlook->min_rtt / 8 * 5 &&
-				     outlook->reorder_quarters < RXE_MAX_REORDER_QUARTERS);
+	return req->recovery.due ||
+	       rxe_req_now(req) - req->recovery.resent_at < req->share.outlook.soonest;
 }
 
 /* Return true if the answer has come about a round trip after the last resend. */
@@ -261,6 +255,8 @@ static void rxe_repair_answered(struct rxe_conn *conn, u32 packets, bool plain_a
 	u32 size = outcome.nothing_more && !outcome.needless ?
 		   clamp(2 * rec->size, 1U, req->share.outlook.window) : 1;
 
+	/* Where packets overtake each other, an ACK proves nothing about those behind it. */
+	plain_ack &= !req->share.outlook.reorder_quarters;
 	/* The NAK for the next hole may be lost. An ACK that stops short says the same. */
 	if (rec->state == RXE_REPAIR && plain_ack && outcome.left && !outcome.nothing_more &&
 	    !outcome.needless && req->acked == req->oldest && !rxe_is_reading(conn) &&
@@ -442,7 +438,6 @@ void rxe_repair_sent(struct rxe_conn *conn, u32 count)
 		return;
 	rec->resent_at = rxe_req_now(req);
 	/* While one repair follows another, these are the only samples that there are. */
-	if (rec->state == RXE_REPAIR && req->peer_lacks &&
-	    req->share.outlook.reorder_quarters % RXE_MAX_REORDER_QUARTERS == 0)
+	if (rec->state == RXE_REPAIR && req->peer_lacks)
 		rxe_share_time(&req->share, psn_add(rec->repair_end, -1), rec->resent_at);
 }

@@ -18,7 +18,7 @@
 
 static bool rxe_reread_is_discarded(const struct rxe_requester *req, rxe_psn_t psn)
 {
-	return req->recovery.state == RXE_REREAD && psn_before(psn, req->discarded_end);
+	return req->recovery.state == RXE_REREAD && psn_before(psn, req->given_up.end);
 }
 
 /* The peer may execute the READ at @psn once more. */
@@ -44,9 +44,17 @@ void rxe_reread_sent(struct rxe_requester *req, rxe_psn_t psn)
 	rxe_reread_note_repeat(req, psn);
 	if (req->reread.probing && psn != last)
 		rxe_rewind(req, last);
-	else if (req->next == req->discarded_end)
+	else if (req->next == req->given_up.end)
 		rxe_rewind(req, req->next);
 	req->reread.probing = false;
+}
+
+static void rxe_reread_duplicate(struct rxe_conn *conn)
+{
+	struct rxe_requester *req = &conn->req;
+	bool asked = req->repeated_at && rxe_req_now(req) - req->repeated_at < RXE_REPEAT_LIFETIME;
+
+	rxe_peer_learn(conn, asked ? RXE_PATH_MAY_COPY : RXE_PATH_COPIES);
 }
 
 /**
@@ -63,7 +71,7 @@ void rxe_reread_out_of_turn(struct rxe_conn *conn, const struct rxe_burst *burst
 
 	if (burst->op == RXE_OP_READ_RESPONSE && psn_before(burst->psn, req->acked)) {
 		if (rxe_reorder_has(&req->held, burst))
-			rxe_reread_duplicate(conn, burst);
+			rxe_reread_duplicate(conn);
 		else if (req->recovery.state == RXE_REREAD && burst->psn == req->oldest)
 			rxe_peer_learn(conn, RXE_PATH_FILLED_GAP);
 		if (!req->share.outlook.only_reorders)
@@ -75,19 +83,16 @@ void rxe_reread_out_of_turn(struct rxe_conn *conn, const struct rxe_burst *burst
 }
 
 /**
- * rxe_reread_duplicate() - note responses that are no longer awaited
+ * rxe_reread_stale() - note responses that are no longer awaited
  * @conn: the QP
  * @burst: the responses, which are a second set unless they were given up before they came
  */
-void rxe_reread_duplicate(struct rxe_conn *conn, const struct rxe_burst *burst)
+void rxe_reread_stale(struct rxe_conn *conn, const struct rxe_burst *burst)
 {
-	struct rxe_requester *req = &conn->req;
-	bool asked = req->repeated_at && rxe_req_now(req) - req->repeated_at < RXE_REPEAT_LIFETIME;
-	bool given_up = req->recovery.state != RXE_REREAD &&
-			psn_since(req->discarded_end, burst->psn) - 1 < req->discarded;
-
-	if (burst->op == RXE_OP_READ_RESPONSE && !given_up)
-		rxe_peer_learn(conn, asked ? RXE_PATH_MAY_COPY : RXE_PATH_COPIES);
+	if (burst->op == RXE_OP_READ_RESPONSE &&
+	    !psn_range_has(&conn->req.given_up, burst->psn) &&
+	    !psn_range_has(&conn->req.given_up_before, burst->psn))
+		rxe_reread_duplicate(conn);
 }
 
 /**
@@ -118,11 +123,12 @@ void rxe_reread_begin(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
 
-	req->discarded = psn_since(req->high, req->oldest);
-	req->discarded_end = req->high;
+	req->given_up_before = req->given_up;
+	req->given_up.count = psn_since(req->high, req->oldest);
+	req->given_up.end = req->high;
 	req->repeated_at = rxe_req_now(req);
 	rxe_count(conn->shared, RXE_CNT_WENT_BACK);
-	rxe_count_add(conn->shared, RXE_CNT_RETRANSMITTED, req->discarded);
+	rxe_count_add(conn->shared, RXE_CNT_RETRANSMITTED, req->given_up.count);
 	req->recovery.restarts += req->recovery.restarts <= ilog2(RXE_MAX_WINDOW);
 	req->reread = (struct rxe_reread){ .probing = req->reread.probing };
 	rxe_rewind(req, req->next);
@@ -143,11 +149,11 @@ bool rxe_reread_advance(struct rxe_conn *conn)
 		req->first_rd_atomic++;
 		req->rd_atomics--;
 	}
-	if (psn_before(req->acked, req->discarded_end))
+	if (psn_before(req->acked, req->given_up.end))
 		return false;
 	rxe_rewind(req, psn_max(req->next, req->acked));
-	req->head_psn = psn_add(req->head_psn, req->discarded);
-	req->oldest = req->discarded_end;
+	req->head_psn = psn_add(req->head_psn, req->given_up.count);
+	req->oldest = req->given_up.end;
 	rxe_reorder_first(&req->held, conn, req->oldest);
 	return true;
 }

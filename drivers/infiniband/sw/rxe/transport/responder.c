@@ -132,7 +132,10 @@ void rxe_responder_receive(struct rxe_conn *conn, struct rxe_burst *burst)
 	if (verdict == RXE_WAIT) {
 		rxe_reorder_hold(&resp->held, conn, burst);
 	} else if (verdict == RXE_DONE) {
-		if (!rxe_reorder_empty(&resp->held))
+		/* Behind one packet that came early, a NAK for each of the others would be a flood. */
+		if (!rxe_reorder_empty(&resp->held) &&
+		    ((burst->flags & (RXE_ACK_REQ | RXE_LAST)) ||
+		     !psn_before(resp->psn, rxe_reorder_peek(&resp->held)->psn)))
 			rxe_responder_execute_held(conn);
 	} else if (!resp->failing && burst->count > 1) {
 		/* After an RNR NAK, only the refused packet need come again. */

@@ -36,9 +36,10 @@ bool rxe_rtt_is_long(const struct rxe_rtt *rtt)
  * @rtt: the estimate
  * @sample: the time that a packet took to be answered, which is not 0
  * @flight: the packets that were in flight with it
+ * @reorders: the path reorders packets, so that several samples in a row may be too short
  * @now: the time
  */
-void rxe_rtt_sample(struct rxe_rtt *rtt, u64 sample, u32 flight, u64 now)
+void rxe_rtt_sample(struct rxe_rtt *rtt, u64 sample, u32 flight, bool reorders, u64 now)
 {
 	u64 error = sample > rtt->smooth ? sample - rtt->smooth : rtt->smooth - sample;
 
@@ -48,7 +49,7 @@ void rxe_rtt_sample(struct rxe_rtt *rtt, u64 sample, u32 flight, u64 now)
 		rtt->min = sample;
 		rtt->latest = sample;
 	}
-	rtt->min = min(rtt->min, max(rtt->latest, sample));
+	rtt->min = min(rtt->min, max(reorders ? rtt->smooth : rtt->latest, sample));
 	rtt->recent = min(rtt->latest, sample);
 	rtt->latest = sample;
 	rtt->queueing = rxe_rtt_queueing(rtt, flight);

@@ -261,7 +261,7 @@ u32 rxe_turn_take(struct rxe_conn *conn, struct rxe_claim *claim)
 	}
 	share->asked = !count;
 	lane->cc.limited = !count || 2 * lane->flight >= rxe_congestion_packets(&lane->cc);
-	claim->tight = lane->cc.limited || rxe_turn_next(lane);
+	claim->tight = rxe_turn_room(lane) < RXE_ACK_EVERY || rxe_turn_next(lane);
 	rxe_turn_look(share);
 	rxe_turn_pass(lane, share);
 	spin_unlock(&share->peer->lock);

@@ -2,9 +2,10 @@
 /* The link that sends packets, as fast as the window and this host's queues allow. */
 #include "requester.h"
 
-/* Ask for an ACK after this many packets, or bytes on a short path, to keep the window moving. */
-#define ACK_EVERY		15
-#define SHORT_PATH_ACK_BYTES	(240 << 10)
+/* On a short path, ask for an ACK only after this many bytes. */
+#define SHORT_PATH_ACK_BYTES	(240U << 10)
+/* Less room than this part of the window is not used, or single packets and ACKs would persist. */
+#define BURSTS_A_WINDOW		16
 /* A READ's pieces are longer than this only if there would be too few to fill the window. */
 #define PIECE_BYTES		(256 << 10)
 #define PIECES_A_WINDOW		4
@@ -97,7 +98,7 @@ static u32 rxe_wire_claim(struct rxe_conn *conn, const struct rxe_send *wqe, u32
 
 	*claim = (struct rxe_claim){
 		.most = count,
-		.least = 1,
+		.least = clamp(req->share.outlook.window / BURSTS_A_WINDOW, 1U, min(count, RXE_ACK_EVERY)),
 		.inbound = wqe->op == RXE_OP_READ,
 		.quick = req->next != req->high ||
 			 (wqe->packets <= QUICK_PACKETS && rxe_ring_pending(&req->ring) == 1),
@@ -127,10 +128,10 @@ static bool rxe_wire_wants_ack(const struct rxe_conn *conn, const struct rxe_bur
 {
 	const struct rxe_requester *req = &conn->req;
 	u64 rtt = req->share.outlook.rtt;
-	u32 every = rtt && rtt < RXE_SHORT_RTT ? SHORT_PATH_ACK_BYTES >> conn->mtu_shift : ACK_EVERY;
+	u32 every = rtt && rtt < RXE_SHORT_RTT ? SHORT_PATH_ACK_BYTES >> conn->mtu_shift : RXE_ACK_EVERY;
 
 	return (burst->flags & RXE_LAST) || req->next != req->high ||
-	       req->unasked + burst->count >= every;
+	       req->unasked + burst->count >= min(every, req->share.outlook.window / 2);
 }
 
 /* Send as many of @count packets as the window and the peer's resources allow. */
@@ -172,7 +173,8 @@ static u32 rxe_wire_send_reliable(struct rxe_conn *conn, const struct rxe_send *
 		if (fresh && rd_atomic && req->share.timed_at == rxe_req_now(req))
 			req->share.timed_psn = burst.psn;
 		/* A peer that has discarded the originals can only be answering what is sent again. */
-		if (fresh || (req->recovery.state == RXE_GO_BACK && !rd_atomic))
+		if (fresh || (req->recovery.state == RXE_GO_BACK && !rd_atomic &&
+			      !req->share.outlook.reorder_quarters))
 			rxe_share_time(&req->share, rd_atomic ? burst.psn : psn_add(req->next, -1),
 				       rxe_req_now(req));
 	}
