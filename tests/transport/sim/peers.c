@@ -26,8 +26,8 @@ static void go_back(struct qp *qp)
 	rec->mark = psn_add(req->oldest, 1);
 	rec->size = 0;
 	rec->due = false;
-	LOCKED(&req->side, rxe_peer_sign(&qp->conn, RXE_SIGN_GO_BACK, req->oldest, 1,
-					 rec->queueing));
+	LOCKED(&req->side, rxe_peer_sign(&qp->conn, RXE_SIGN_GO_BACK, req->oldest,
+					 RXE_LOST_PACKET, rec->queueing));
 	rxe_send_again(req, req->oldest);
 }
 

@@ -9,7 +9,7 @@
 #define PACKETS(count)		((count) * RXE_PACKET_PARTS)
 /* Many senders into one short queue may each have less than a packet in it. */
 #define MIN_WINDOW		(RXE_PACKET_PARTS / 32)
-/* Signs that do not prove a crowded queue leave this much. */
+/* Only losses in a crowded queue take the window below this. */
 #define MILD_WINDOW		PACKETS(2)
 /* A window under this grows by less than a packet a round trip, or a crowd would lose too many. */
 #define SMALL_WINDOW		12U
@@ -20,7 +20,7 @@
 #define CUT_GAIN		4
 #define FULL_CUT		(RXE_WHOLE_PART * 3 / 10)
 /* From this loss rate on, a full cut is a half. */
-#define HEAVY_LOSS		(RXE_PACKET_PARTS / 4)
+#define HEAVY_LOSS		(RXE_PACKET_PARTS / 6)
 /* The loss rate is an average over about this many packets, and at first over this many. */
 #define LOSS_MEMORY		256U
 #define FIRST_LOSS_MEMORY	32
@@ -95,7 +95,7 @@ static void rxe_congestion_grow(struct rxe_congestion *cc, const struct rxe_answ
 	if (answer->bursty && whole > SMALL_WINDOW && rxe_rtt_is_long(&cc->rtt))
 		gain *= 2;
 	if (cc->window < PACKETS(1) && cc->calm_rounds <= CALM_ROUNDS)
-		gain = min_t(u64, gain, cc->window / 16 + MIN_WINDOW / 4);
+		gain = min_t(u64, gain, cc->window / 32 + MIN_WINDOW);
 	cc->window = min_t(u64, cc->window + gain, PACKETS(RXE_MAX_WINDOW));
 }
 
@@ -225,11 +225,13 @@ void rxe_congestion_answered(struct rxe_congestion *cc, const struct rxe_answer 
 /**
  * rxe_congestion_count_loss() - note that packets are lost for certain
  * @cc: the state
- * @lost: how many, all at one place
+ * @lost: how many at one place, in %RXE_LOST_PACKET
  */
 void rxe_congestion_count_loss(struct rxe_congestion *cc, u32 lost)
 {
-	cc->loss += (RXE_PACKET_PARTS - cc->loss) * min(lost, cc->memory) / cc->memory;
+	u32 all = cc->memory * RXE_LOST_PACKET;
+
+	cc->loss += (RXE_PACKET_PARTS - cc->loss) * min(lost, all) / all;
 	/* Those who all joined a full queue cannot see it, and would keep it at this loss rate. */
 	if (cc->loss * 100 > rxe_tunable(random_loss_percent) * RXE_PACKET_PARTS)
 		cc->crowded_for = CROWDED_PACKETS;
@@ -248,8 +250,7 @@ void rxe_congestion_count_loss(struct rxe_congestion *cc, u32 lost)
 void rxe_congestion_react(struct rxe_congestion *cc, enum rxe_sign sign,
 			  struct rxe_queueing queueing, u64 now)
 {
-	bool crowded = sign == RXE_SIGN_MARK ||
-		       (sign != RXE_SIGN_REFUSAL && (queueing.certain || cc->crowded_for));
+	bool crowded = sign < RXE_SIGN_MARK && (queueing.certain || cc->crowded_for);
 	u32 part = FULL_CUT;
 
 	if (sign == RXE_SIGN_HOLE && !cc->crowded_for)

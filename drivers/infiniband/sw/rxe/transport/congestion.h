@@ -9,6 +9,10 @@
 /* A window is counted in these parts of a packet. */
 #define RXE_PACKET_PARTS	65536U
 
+/* Silence counts as half of this, because the answer may be what was lost. */
+#define RXE_LOST_PACKET		2U
+#define RXE_LOST_OR_ANSWER	1U
+
 /**
  * struct rxe_trial - a few round trips at half the window, which show whose the delay is
  * @window: the window before the trial, or 0 if none is running

@@ -69,7 +69,7 @@ static void rxe_peer_unlock(struct rxe_conn *conn)
 	share->outlook.queueing = lane->cc.rtt.queueing;
 	share->outlook.soonest = rxe_peer_soonest(lane);
 	share->outlook.reorder_quarters = lane->reorder_quarters;
-	share->outlook.loss_percent = DIV_ROUND_UP(lane->cc.loss * 100, RXE_PACKET_PARTS);
+	share->outlook.lossy = lane->cc.loss;
 	share->outlook.only_reorders = lane->fills >= TRUSTED_FILLS;
 	share->outlook.keeps_early = share->peer->keeps_early;
 	spin_unlock(&share->peer->lock);
@@ -101,6 +101,7 @@ void rxe_peer_join(struct rxe_conn *conn, struct rxe_peer *peer)
 static u64 rxe_peer_sample(struct rxe_requester *req, u64 now)
 {
 	enum rxe_recovery_state state = req->recovery.state;
+	bool resent = state == RXE_REPAIR || state == RXE_GO_BACK;
 	struct rxe_share *share = &req->share;
 	u64 sample = max_t(u64, now - share->timed_at, 1);
 	struct rxe_lane *lane = share->lane;
@@ -112,8 +113,12 @@ static u64 rxe_peer_sample(struct rxe_requester *req, u64 now)
 	if (state == RXE_PROBE && !psn_before(req->acked, req->recovery.mark))
 		return 0;
 	/* The answer to a resend may be that to the original. */
-	if ((state == RXE_REPAIR || state == RXE_GO_BACK) && lane->too_soon < MAX_TOO_SOON &&
-	    (sample < rxe_peer_soonest(lane) || !lane->cc.rtt.min)) {
+	if (resent && !lane->cc.rtt.min) {
+		rxe_rtt_guess(&lane->cc.rtt, sample);
+		share->unsampled_probes = 0;
+		return 0;
+	}
+	if (resent && sample < rxe_peer_soonest(lane)) {
 		lane->too_soon++;
 		return 0;
 	}
@@ -161,7 +166,7 @@ void rxe_peer_answered(struct rxe_conn *conn, u32 packets)
  * @conn: the QP
  * @sign: the sign
  * @psn: the packet that it concerns
- * @lost: the packets that are known to be lost
+ * @lost: the packets that were lost, in %RXE_LOST_PACKET
  * @queueing: for a loss, what the round trip showed when the packet was missed
  */
 void rxe_peer_sign(struct rxe_conn *conn, enum rxe_sign sign, rxe_psn_t psn, u32 lost,

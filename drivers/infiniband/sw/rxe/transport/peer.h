@@ -86,7 +86,7 @@ struct rxe_peer {
  * @soonest: no resend is answered in less than this
  * @queueing: how much of the round trip is a queue
  * @reorder_quarters: see &struct rxe_lane
- * @loss_percent: the packets that have been lost lately, rounded up
+ * @lossy: a packet has been lost lately
  * @paced: packets are spaced out in time
  * @only_reorders: a READ response that fills a hole is the original, and was only late
  * @keeps_early: see &struct rxe_peer
@@ -100,7 +100,7 @@ struct rxe_outlook {
 	u64 soonest;
 	struct rxe_queueing queueing;
 	u8 reorder_quarters;
-	u8 loss_percent;
+	bool lossy;
 	bool paced;
 	bool only_reorders;
 	bool keeps_early;

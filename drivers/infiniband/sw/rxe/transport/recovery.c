@@ -9,7 +9,7 @@ static u64 rxe_recovery_probe_delay(const struct rxe_outlook *outlook)
 		return RXE_FIRST_PROBE_DELAY;
 	/* Where packets are being lost, a needless probe costs less than a late one. */
 	return outlook->rtt + max(4 * outlook->spread, outlook->rtt / 2) +
-	       (outlook->loss_percent ? RXE_HOST_NOISE : RXE_PROBE_SLACK);
+	       (outlook->lossy ? RXE_HOST_NOISE : RXE_PROBE_SLACK);
 }
 
 /**

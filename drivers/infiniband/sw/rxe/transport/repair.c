@@ -82,7 +82,7 @@ static void rxe_repair_report_gap(struct rxe_conn *conn, rxe_psn_t psn)
 	if (outlook->queueing.excess > rec->queueing.excess)
 		rec->queueing = outlook->queueing;
 	rxe_peer_sign(conn, rec->missing > 1 && outlook->paced ? RXE_SIGN_DENSE : RXE_SIGN_GO_BACK,
-		      psn, rec->missing ?: 1, rec->queueing);
+		      psn, (rec->missing ?: 1) * RXE_LOST_PACKET, rec->queueing);
 	rec->gap_unreported = false;
 }
 
@@ -218,13 +218,13 @@ static void rxe_repair_report(struct rxe_conn *conn, const struct rxe_outcome *o
 	struct rxe_requester *req = &conn->req;
 	struct rxe_recovery *rec = &req->recovery;
 	bool keeps = req->share.outlook.keeps_early;
+	u32 lost = rec->resends * RXE_LOST_OR_ANSWER;
 
 	if (rec->state == RXE_PROBE) {
 		if (outcome->needless || (!outcome->left && !outcome->nothing_more))
 			rxe_peer_learn(conn, RXE_PATH_STALLED);
 		else if ((!outcome->left || outcome->missing) && rxe_repair_answers_resend(req))
-			rxe_peer_sign(conn, RXE_SIGN_HOLE, outcome->hole, rec->resends,
-				      rec->queueing);
+			rxe_peer_sign(conn, RXE_SIGN_HOLE, outcome->hole, lost, rec->queueing);
 	} else if (rec->state == RXE_REPAIR && outcome->needless) {
 		rxe_peer_learn(conn, RXE_PATH_REORDERED);
 	} else if (rec->state == RXE_REPAIR) {
@@ -235,7 +235,7 @@ static void rxe_repair_report(struct rxe_conn *conn, const struct rxe_outcome *o
 		}
 		rxe_peer_sign(conn, outcome->clustered ? RXE_SIGN_DENSE :
 				    outcome->discarded && !keeps ? RXE_SIGN_GO_BACK : RXE_SIGN_HOLE,
-			      outcome->hole, rec->resends, rec->queueing);
+			      outcome->hole, lost + (rec->size ? RXE_LOST_OR_ANSWER : 0), rec->queueing);
 	}
 }
 
@@ -278,7 +278,7 @@ static void rxe_repair_answered(struct rxe_conn *conn, u32 packets, bool plain_a
 		rxe_repair_enter(conn, outcome.left ? RXE_VERIFY : RXE_OPEN);
 	} else if (!outcome.needless && !rxe_is_reading(conn) &&
 		   rxe_repair_is_dense(req, outcome.hole)) {
-		rxe_peer_sign(conn, RXE_SIGN_DENSE, req->oldest, 1, rec->queueing);
+		rxe_peer_sign(conn, RXE_SIGN_DENSE, req->oldest, RXE_LOST_PACKET, rec->queueing);
 		rxe_repair_go_back(conn, RXE_REFILL);
 	} else if (outcome.left && !outcome.needless) {
 		rxe_repair_hole(conn, size);
@@ -402,8 +402,7 @@ void rxe_repair_silence(struct rxe_conn *conn)
 	} else if ((rec->state != RXE_VERIFY && rec->state != RXE_SUSPECT) || rxe_is_reading(conn)) {
 		rxe_repair_ask(conn, RXE_PROBE);
 	} else if (rec->state == RXE_VERIFY && req->oldest == rec->repair_end) {
-		rxe_peer_sign(conn, RXE_SIGN_GO_BACK, req->oldest, rec->resends,
-			      rec->queueing);
+		rxe_peer_sign(conn, RXE_SIGN_GO_BACK, req->oldest, RXE_LOST_PACKET, rec->queueing);
 		rxe_repair_go_back(conn, RXE_GO_BACK);
 	} else {
 		rxe_repair_hole(conn, 1);

@@ -183,7 +183,7 @@ void rxe_reread_probe(struct rxe_conn *conn)
 	struct rxe_requester *req = &conn->req;
 	const struct rxe_recovery *rec = &req->recovery;
 	u32 unanswered = psn_since(req->high, req->acked);
-	bool cheap = unanswered <= MAX_NEEDLESS_REREAD || req->share.outlook.loss_percent;
+	bool cheap = unanswered <= MAX_NEEDLESS_REREAD || req->share.outlook.lossy;
 	bool last_chance = rec->timeouts ? rec->timeouts > 1 || rec->timeouts == conn->retry_cnt :
 					   rec->probes >= RXE_PROBE_DOUBLINGS;
 	bool next_too = last_chance || (cheap && (rec->timeouts || rec->probes > 1));

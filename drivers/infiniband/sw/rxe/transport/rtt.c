@@ -32,6 +32,17 @@ bool rxe_rtt_is_long(const struct rxe_rtt *rtt)
 }
 
 /**
+ * rxe_rtt_guess() - give the timers something to go by until a round trip is measured
+ * @rtt: the estimate
+ * @sample: a time that may be too short
+ */
+void rxe_rtt_guess(struct rxe_rtt *rtt, u64 sample)
+{
+	rtt->smooth = sample;
+	rtt->spread = sample / 2;
+}
+
+/**
  * rxe_rtt_sample() - take in one measurement, and smooth it as RFC 6298 does
  * @rtt: the estimate
  * @sample: the time that a packet took to be answered, which is not 0
@@ -41,11 +52,13 @@ bool rxe_rtt_is_long(const struct rxe_rtt *rtt)
  */
 void rxe_rtt_sample(struct rxe_rtt *rtt, u64 sample, u32 flight, bool reorders, u64 now)
 {
-	u64 error = sample > rtt->smooth ? sample - rtt->smooth : rtt->smooth - sample;
+	if (likely(rtt->min)) {
+		u64 error = sample > rtt->smooth ? sample - rtt->smooth : rtt->smooth - sample;
 
-	rtt->spread = rtt->smooth ? (3 * rtt->spread + error) / 4 : sample / 2;
-	rtt->smooth = rtt->smooth ? (7 * rtt->smooth + sample) / 8 : sample;
-	if (!rtt->min) {
+		rtt->spread = (3 * rtt->spread + error) / 4;
+		rtt->smooth = (7 * rtt->smooth + sample) / 8;
+	} else {
+		rxe_rtt_guess(rtt, sample);
 		rtt->min = sample;
 		rtt->latest = sample;
 	}

@@ -43,6 +43,7 @@ struct rxe_rtt {
 
 bool rxe_rtt_is_long(const struct rxe_rtt *rtt);
 void rxe_rtt_sample(struct rxe_rtt *rtt, u64 sample, u32 flight, bool reorders, u64 now);
+void rxe_rtt_guess(struct rxe_rtt *rtt, u64 sample);
 void rxe_rtt_rebase(struct rxe_rtt *rtt, u64 min, u64 now);
 
 #endif

@@ -122,7 +122,8 @@ void rxe_turn_leave(struct rxe_conn *conn)
 static bool rxe_turn_trickles(const struct rxe_congestion *cc)
 {
 	return cc->window < RXE_PACKET_PARTS ||
-	       (cc->window < TRICKLE_WINDOW && cc->window >= cc->threshold && rxe_rtt_is_long(&cc->rtt));
+	       (cc->window < TRICKLE_WINDOW && cc->window >= cc->threshold &&
+		(cc->crowded_for || rxe_rtt_is_long(&cc->rtt)));
 }
 
 /* Return the time between two packets, or 0 if ACKs come soon enough to space them. */

@@ -13,7 +13,6 @@
 #define WINDOWS_UNANSWERED	4
 /* A lone request of up to this many packets goes ahead of the QPs that have bulk data. */
 #define QUICK_PACKETS		4
-#define TWICE_LOSS_PERCENT	2
 
 /* A READ request is one packet with no payload, and asks for just the packets described. */
 static __always_inline void rxe_wire_describe(const struct rxe_conn *conn,
@@ -83,7 +82,7 @@ static bool rxe_wire_claim_piece(struct rxe_conn *conn, u32 left, struct rxe_cla
 	if (left > most)
 		left = DIV_ROUND_UP(left, left / most);
 	claim->most = left;
-	claim->least = clamp(least, 1U, left);
+	claim->least = left < 2 * least && left <= window ? left : clamp(least, 1U, left);
 	/* On a short path it costs little to wait and see what else is lost. */
 	return req->rd_atomics < conn->max_rd_atomic && !req->reread.repeated &&
 	       (req->recovery.state != RXE_REREAD || req->share.outlook.paced);
@@ -218,13 +217,13 @@ static __always_inline u32 rxe_wire_send_burst(struct rxe_conn *conn, const stru
 	return sent == count ? max_t(u32, burst.length, RXE_MIN_COST) : 0;
 }
 
-/* Where chance loses much, a second copy and its ACK cost less than the waits that they save. */
+/* Where chance loses packets, a second copy and its ACK cost less than the waits that they save. */
 static bool rxe_wire_repairs_twice(const struct rxe_requester *req)
 {
 	const struct rxe_outlook *outlook = &req->share.outlook;
 
 	return req->recovery.state == RXE_REPAIR && outlook->keeps_early &&
-	       outlook->loss_percent > TWICE_LOSS_PERCENT && !outlook->queueing.certain;
+	       outlook->lossy && !outlook->queueing.certain;
 }
 
 /* Resend only what the peer lacks. That lies in the oldest entry, which is never a READ. */
