@@ -113,6 +113,7 @@ busy_qp_shows_its_psns_window_and_round_trip() {
 	expect window "$(detail window)" -gt 0
 	expect rtt_ns "$(detail rtt_ns)" -gt 0
 	expect min_rtt_ns "$(detail min_rtt_ns)" -gt 0
+	[[ $qp =~ drv_recovery\ [a-z-]+\  ]] || fail "no state of recovery"
 	expect in_flight "$(detail in_flight)" -le $((8 * 16))
 	[[ $qp != *failure* ]] || fail "it has not failed"
 	psn=$(detail oldest_psn)

@@ -19,15 +19,14 @@ typedef __u32 u32;
 typedef __u64 u64;
 typedef __s32 s32;
 typedef int atomic_t;
-typedef bool spinlock_t;
 typedef u64 atomic64_t;
 
 #define __force
 #define noinline		__attribute__((__noinline__))
 #define __percpu
 #define __read_mostly
-#define __acquires(lock)
-#define __releases(lock)
+#define __acquires(...)
+#define __releases(...)
 #define fallthrough		__attribute__((__fallthrough__))
 #define __aligned(bytes)	__attribute__((__aligned__(bytes)))
 
@@ -80,6 +79,7 @@ typedef u64 atomic64_t;
 #define atomic64_xchg		xchg
 #define this_cpu_add(x, n)	((x) += (n))
 
+#define spinlock_t		bool
 #define spin_lock_init(lock)	(*(lock) = false)
 #define spin_lock(lock)		({ assert(!*(lock)); *(lock) = true; })
 #define spin_unlock(lock)	({ assert(*(lock)); *(lock) = false; })
@@ -116,7 +116,7 @@ UNALIGNED_BE(64)
 #define trace_rxe_state(...)		((void)0)
 /* For each state of recovery, a bit for each that has followed it. */
 extern u32 recovery_transitions[];
-#define trace_rxe_recovery(conn, from, to) (recovery_transitions[from] |= BIT(to))
+#define trace_rxe_recovery(conn, from, to) ((void)(conn), recovery_transitions[from] |= BIT(to))
 
 struct list_head {
 	struct list_head *next, *prev;

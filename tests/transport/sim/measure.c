@@ -98,7 +98,7 @@ static struct figures sum_up(const struct scenario *s, struct sender *senders)
 	u64 longest_wait = 0;
 
 	for (struct sender *sender = senders; sender < senders + s->flows; sender++) {
-		double packets = (double)packets_done(sender) - sender->measured_from;
+		double packets = max((double)packets_done(sender) - sender->measured_from, 0);
 
 		sum += packets;
 		squares += packets * packets;

@@ -36,6 +36,9 @@
 #define CUBIC_MS2_US		600000000000ULL
 #define CUBIC_MAX_MS		60000
 
+/* A window of READs grows twice as fast at this size, and three times from twice that on. */
+#define BURSTY_WINDOW		64U
+
 #define TRIAL_SAMPLES		2
 /* No queue is put up with beyond this many ACK timeouts, of the 3.5 that one wait may last. */
 #define MAX_QUEUE_TIMEOUTS	3
@@ -92,8 +95,8 @@ static void rxe_congestion_grow(struct rxe_congestion *cc, const struct rxe_answ
 		whole = max(whole, SMALL_WINDOW);
 	gain = div_u64(gain * cc->step, whole) * 3 / 4;
 	/* A full queue drops more of a burst than of an even flow such as TCP's. */
-	if (answer->bursty && whole > SMALL_WINDOW && rxe_rtt_is_long(&cc->rtt))
-		gain *= 2;
+	if (answer->bursty && rxe_rtt_is_long(&cc->rtt))
+		gain += div_u64(gain * min(whole, 2 * BURSTY_WINDOW), BURSTY_WINDOW);
 	if (cc->window < PACKETS(1) && cc->calm_rounds <= CALM_ROUNDS)
 		gain = min_t(u64, gain, cc->window / 32 + MIN_WINDOW);
 	cc->window = min_t(u64, cc->window + gain, PACKETS(RXE_MAX_WINDOW));

@@ -53,12 +53,13 @@ static struct list_head *rxe_reorder_place(struct rxe_reorder *held, rxe_psn_t p
 		held->last_place = node;
 		if (rxe_reorder_psn(node) == psn)
 			break;
-		if (psn_before(psn, rxe_reorder_psn(node)))
+		if (psn_before(psn, rxe_reorder_psn(node))) {
 			node = node->prev;
-		else if (psn_before(psn, rxe_reorder_psn(node->next)))
+			continue;
+		}
+		if (psn_before(psn, rxe_reorder_psn(node->next)))
 			return node;
-		else
-			node = node->next;
+		node = node->next;
 	}
 	return NULL;
 }

@@ -3,8 +3,8 @@
  * The state machine that repairs what a requester has lost on the wire. Each state is in
  * enum rxe_recovery_state, and Documentation/protocol.md has the table of transitions.
  *
- * A loss is reported to the peer's window only once it is certain. Packets that were merely late
- * thus cost no cut, and only that of an ACK timeout ever has to be undone.
+ * A hole is reported to the window only once the answer to its resend shows that it was a loss. So
+ * only the cut for an ACK timeout, or for a READ response that comes late, has to be undone.
  */
 #include "internal.h"
 

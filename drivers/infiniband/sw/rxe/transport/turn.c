@@ -261,7 +261,9 @@ u32 rxe_turn_take(struct rxe_conn *conn, struct rxe_claim *claim)
 		share->woken = share->send_at;
 	}
 	share->asked = !count;
-	lane->cc.limited = !count || 2 * lane->flight >= rxe_congestion_packets(&lane->cc);
+	/* A burst that waits only for pacing would have the window grow without ever being filled. */
+	lane->cc.limited = (!count && (!share->send_at || rxe_turn_trickles(&lane->cc))) ||
+			   2 * lane->flight >= rxe_congestion_packets(&lane->cc);
 	claim->tight = rxe_turn_room(lane) < RXE_ACK_EVERY || rxe_turn_next(lane);
 	rxe_turn_look(share);
 	rxe_turn_pass(lane, share);
