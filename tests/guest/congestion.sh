@@ -52,7 +52,7 @@ parameter_keeps_to_its_range() {
 # watch_ecn [RULE]: counts the codepoints that reach c2, before the rule.
 watch_ecn() {
 	inside c2 nft -f - <<-END
-		table inet ecn {
+		table inet codepoints {
 			counter capable {}
 			counter marked {}
 			chain arriving {
@@ -68,7 +68,7 @@ watch_ecn() {
 }
 
 arrived() {
-	[[ $(inside c2 nft list counter inet ecn "$1") =~ packets\ ([0-9]+) ]]
+	[[ $(inside c2 nft list counter inet codepoints "$1") =~ packets\ ([0-9]+) ]]
 	echo "${BASH_REMATCH[1]}"
 }
 
@@ -81,7 +81,7 @@ ecn_is_used_once_the_peer_has_answered_a_mark() {
 	expect "marked packets" "$(arrived marked)" -le 3
 	expect "ECN-capable packets" "$(arrived capable)" -gt 0
 	expect_growth rxe1 rcvd_cnps -ge 1
-	inside c2 nft delete table inet ecn
+	inside c2 nft delete table inet codepoints
 }
 
 # With its marks wiped, our driver is as silent as the distribution's.
@@ -92,7 +92,7 @@ peer_that_ignores_marks_gets_no_ecn() {
 	stop_traffic
 	expect "marked packets" "$(arrived marked)" -ge 1
 	expect "ECN-capable packets" "$(arrived capable)" -eq 0
-	inside c2 nft delete table inet ecn
+	inside c2 nft delete table inet codepoints
 }
 
 ecn_can_be_turned_off() {
@@ -103,7 +103,7 @@ ecn_can_be_turned_off() {
 	stop_traffic
 	set_parameter ecn Y
 	expect "packets with ECN bits" $(($(arrived marked) + $(arrived capable))) -eq 0
-	inside c2 nft delete table inet ecn
+	inside c2 nft delete table inet codepoints
 }
 
 # narrow add|delete: the delay ends the hold of the senders' sockets on their packets.

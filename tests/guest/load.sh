@@ -116,7 +116,8 @@ ecn_marks_slow_the_sender() {
 	await_growth rxe1 rcvd_cnps 3
 	await_growth rxe1 congestion_events 3
 	stop_traffic
-	expect_growth rxe1 sent_cnps -eq 0
+	# rxe1 answers only the mark by which rxe2 asks about ECN.
+	expect_growth rxe1 sent_cnps -le 1
 	expect_growth 'rxe[12]' drop_icrc -eq 0
 	inside c2 nft delete table inet marks
 }

@@ -40,6 +40,8 @@
 #define BURSTY_WINDOW		64U
 
 #define TRIAL_SAMPLES		2
+/* A trial upsets other flows, so its result stands this many times as long as a measurement. */
+#define TRIAL_MEMORIES		5
 /* No queue is put up with beyond this many ACK timeouts, of the 3.5 that one wait may last. */
 #define MAX_QUEUE_TIMEOUTS	3
 
@@ -67,7 +69,8 @@ static u32 rxe_congestion_next_step(struct rxe_congestion *cc, u64 now)
 	u64 us = div_u64(min_t(u64, cc->rtt.smooth, NSEC_PER_SEC), NSEC_PER_USEC);
 	u64 step = 1 + div64_u64(ms * ms * us, CUBIC_MS2_US);
 
-	if (cc->rtt.queueing.certain || cc->loss > CALM_LOSS || cc->crowded_for)
+	if (cc->rtt.queueing.certain || cc->loss > CALM_LOSS || cc->crowded_for ||
+	    now < cc->calm_after)
 		cc->calm_rounds = 0;
 	else if (cc->calm_rounds < CALM_ROUNDS + ilog2(RXE_MAX_WINDOW))
 		cc->calm_rounds++;
@@ -140,6 +143,13 @@ static bool rxe_congestion_is_late(const struct rxe_congestion *cc, const struct
 	return cc->rtt.recent > limit + div_u64(answer->timeout, rxe_congestion_packets(cc));
 }
 
+static bool rxe_congestion_min_has_expired(const struct rxe_congestion *cc, u64 now)
+{
+	bool tried = cc->rtt.recent < 2 * cc->trial.before;
+
+	return now - cc->rtt.min_at > (tried ? TRIAL_MEMORIES : 1) * rxe_path_memory();
+}
+
 static void rxe_congestion_begin_trial(struct rxe_congestion *cc, u32 flight, bool late)
 {
 	u32 used = min(cc->window, PACKETS(min(flight, RXE_MAX_WINDOW)));
@@ -175,7 +185,7 @@ static void rxe_congestion_judge_trial(struct rxe_congestion *cc, const struct r
 			       max(cc->rtt.min, min(least, bearable - bearable / 5)), answer->now);
 	if (trial->late) {
 		cc->tolerated = min(2 * trial->before, bearable);
-		cc->tolerated_until = answer->now + rxe_path_memory();
+		cc->tolerated_until = answer->now + TRIAL_MEMORIES * rxe_path_memory();
 	}
 }
 
@@ -204,7 +214,7 @@ static void rxe_congestion_sample(struct rxe_congestion *cc, const struct rxe_an
 	late = rxe_congestion_is_late(cc, answer);
 	if (late && rtt->recent > MAX_QUEUE_TIMEOUTS * answer->timeout)
 		rxe_congestion_cut(cc, FULL_CUT, PACKETS(1), answer->now);
-	else if (late || answer->now - rtt->min_at > rxe_path_memory())
+	else if (late || rxe_congestion_min_has_expired(cc, answer->now))
 		rxe_congestion_begin_trial(cc, answer->flight, late);
 }
 
@@ -263,6 +273,9 @@ void rxe_congestion_react(struct rxe_congestion *cc, enum rxe_sign sign,
 		part = min(part, CUT_GAIN * (u32)queueing.excess);
 	if (!part)
 		return;
+	/* The queue is full, and if this cut empties it, the room is TCP's as much as ours. */
+	if (part == FULL_CUT && queueing.certain && rxe_rtt_is_long(&cc->rtt))
+		cc->calm_after = now + rxe_path_memory();
 	rxe_congestion_end_trial(cc);
 	cc->undo = (struct rxe_undo){ sign < RXE_SIGN_MARK ? cc->window : 0, cc->threshold, false };
 	rxe_congestion_cut(cc, part, crowded ? MIN_WINDOW : MILD_WINDOW, now);
@@ -304,6 +317,7 @@ bool rxe_congestion_undo(struct rxe_congestion *cc, bool timeout, u64 now)
 	cc->window = max(cc->window, cc->undo.window);
 	cc->threshold = cc->undo.threshold;
 	cc->undo.window = 0;
+	cc->calm_after = 0;
 	if (timeout)
 		cc->undo_after = now + rxe_path_memory();
 	return true;
