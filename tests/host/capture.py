@@ -21,7 +21,8 @@ from testlib import ROOT, equal, main, test
 
 TRAFFIC_CLASS, FLOW_LABEL, MTU, QKEY = 0x68, 0xabcde, 4096, 0x1badcafe
 PSNS = 1 << 24
-OPCODES = {"rc": {*range(0x15), 0x16, 0x17, 0x1d},
+CNP, ECT, CE = 0x81, 2, 3
+OPCODES = {"rc": {*range(0x15), 0x16, 0x17, 0x1d, CNP},
            "uc": set(range(0x20, 0x2c)), "ud": {0x64, 0x65}}
 READ, ACK, ATOMIC_ACK, CMP_SWAP, FETCH_ADD = 0x0c, 0x11, 0x12, 0x13, 0x14
 ATOMIC_WRITE = 0x1d
@@ -106,7 +107,7 @@ def requests(name):
     """Each QP's requests, without those that a slow guest has repeated."""
     flows = collections.defaultdict(list)
     for packet in decoded(name):
-        if packet.opcode not in RESPONSES:
+        if packet.opcode not in (*RESPONSES, CNP):
             flow = flows[packet.dst, packet.destqp]
             due = flow[-1].psn + span(flow[-1]) if flow else packet.psn
             ahead = (packet.psn - due) % PSNS
@@ -144,7 +145,9 @@ def headers_account_for_every_byte():
             kind = packet.opcode & 0x1f
             equal((packet.tver, packet.p_key, packet.udp_length % 4),
                   (0, 0xffff, 0))
-            if kind == ATOMIC_WRITE:  # its RETH is unknown to tshark 4.0
+            if packet.opcode == CNP:
+                equal(payload(packet), 16)
+            elif kind == ATOMIC_WRITE:  # its RETH is unknown to tshark 4.0
                 equal(packet.udp_length, 8 + 12 + 16 + 8 + 4)
             elif kind in FIRST | MIDDLE:
                 equal(payload(packet), MTU)
@@ -213,15 +216,29 @@ def datagrams_name_their_key_and_sender():
 @test
 def ip_header_has_class_label_and_the_routes_hop_limit():
     for name in VETH:
-        # The driver sets ECT(0) on RC packets, but for ACKs.
         for p in decoded(name):
-            ect = 2 if name.endswith("rc") and p.opcode != ACK else 0
             if name.startswith("veth6"):
-                equal((p.tclass, p.flow, p.hlim),
-                      (TRAFFIC_CLASS | ect, FLOW_LABEL, 44))
+                equal((p.tclass & ~CE, p.flow, p.hlim),
+                      (TRAFFIC_CLASS, FLOW_LABEL, 44))
             else:
-                equal((p.tos, p.ttl, p.df, p.ip_checksum),
-                      (TRAFFIC_CLASS | ect, 33, 1, 1))
+                equal((p.tos & ~CE, p.ttl, p.df, p.ip_checksum),
+                      (TRAFFIC_CLASS, 33, 1, 1))
+
+
+@test
+def only_rc_data_is_ecn_capable_and_only_after_a_cnp():
+    for name in VETH:
+        answered, seen = set(), set()
+        for p in decoded(name):
+            bits = (p.tclass if name.startswith("veth6") else p.tos) & CE
+            seen.add(bits)
+            if p.opcode == CNP:
+                answered.add(p.dst)
+            if p.opcode in (ACK, ATOMIC_ACK, CNP):
+                equal(bits, 0)
+            elif bits == ECT and p.opcode not in RESPONSES:
+                assert p.src in answered, p
+        equal(seen, {0, ECT, CE} if name.endswith("rc") else {0})
 
 
 @test

@@ -29,9 +29,13 @@ struct neighbour {
 	struct neighbour *next;
 };
 
+/* What a host puts in the IPv4 ID. */
+enum ids { IDS_COUNT_UP, IDS_ABSENT, IDS_CONSTANT, IDS_RANDOM };
+
 struct host {
 	u32 address;		/* also the AH that leads to it; never 0 */
 	u32 port_mtu;
+	enum ids ids;
 	struct rxe_keyspace pd;
 	struct rxe_shared shared;
 	struct rxe_counters counters;
@@ -73,6 +77,7 @@ struct task {
 	struct timer drained;
 	u64 full_until;		/* the host holds enough of its packets till then */
 	u32 locks;		/* how often its side's lock is held */
+	u16 ip_id;
 	bool has_turn;
 	bool refused;		/* by the link, since the last flush */
 	rxe_psn_t refused_psn;

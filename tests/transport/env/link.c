@@ -43,6 +43,18 @@ static enum rxe_verdict deliver_datagram(struct rxe_side *side, struct rxe_burst
 	return verdict;
 }
 
+static void number(struct packet *packet, struct task *task)
+{
+	enum ids ids = packet->from->ids;
+
+	packet->numbered = ids != IDS_ABSENT;
+	if (ids == IDS_COUNT_UP)
+		task->ip_id++;
+	else if (ids == IDS_RANDOM)
+		task->ip_id = rxe_env_random() << 8 | rxe_env_random();
+	packet->ip_id = task->ip_id;
+}
+
 static enum rxe_verdict send_wire(struct rxe_side *side, struct host *to,
 				  struct rxe_burst *burst)
 {
@@ -64,6 +76,7 @@ static enum rxe_verdict send_wire(struct rxe_side *side, struct host *to,
 		}
 		memset(packet->bytes + layout.size - RXE_ICRC_BYTES, 0, RXE_ICRC_BYTES);
 		packet->sender = task;
+		number(packet, task);
 		packet->congested = burst->flags & RXE_CONGESTED;
 		packet->ect = burst->flags & (RXE_ECT | RXE_CONGESTED);
 		task->refused = !net_transmit(packet);
@@ -146,14 +159,19 @@ void net_deliver(void)
 	struct rxe_burst burst, next;
 	struct host *host = NULL;
 	u32 taken = 0, parsed = 0;
+	u16 last_id = 0;
 
 	while (taken < min_t(u32, net.max_burst, MAX_BATCH)) {
 		struct packet *packet = net_take();
+		bool merges;
 
 		if (!packet)
 			break;
 		batch[taken++] = packet;
-		if (host && host == packet->to && !packet->congested &&
+		/* As in GRO, packets merge only if their IDs are equal or count up. */
+		merges = host == packet->to && (u16)(packet->ip_id - last_id) <= 1;
+		last_id = packet->ip_id;
+		if (merges && !packet->congested &&
 		    rxe_packet_extend_middle(&burst, packet->bytes, packet->size, &payloads[parsed])) {
 			parsed++;
 			continue;
@@ -167,7 +185,9 @@ void net_deliver(void)
 			next.flags |= RXE_ECT;
 		if (packet->congested)
 			next.flags |= RXE_CONGESTED;
-		if (host == packet->to && rxe_packet_extend(&burst, &next))
+		next.flags |= packet->numbered ? RXE_NUMBERED : 0;
+		next.lead = packet->ip_id - psn_value(next.psn);
+		if (merges && rxe_packet_extend(&burst, &next))
 			continue;
 		if (host)
 			arrive(host, &burst);

@@ -32,6 +32,8 @@ struct packet *packet_create(struct host *from, struct host *to, u32 size)
 	packet->to = to;
 	packet->sender = NULL;
 	packet->arrives_at = rxe_env_now() + NET_LATENCY;
+	packet->numbered = false;
+	packet->ip_id = 0;
 	packet->ect = false;
 	packet->congested = false;
 	packet->size = size;
@@ -44,13 +46,14 @@ static void enqueue(struct packet *packet)
 	event_set(&net.queue, &packet->event, packet->arrives_at);
 }
 
-static void enqueue_copy(struct host *to, const u8 *bytes, u32 size, u64 when)
+static struct packet *enqueue_copy(struct host *to, const u8 *bytes, u32 size, u64 when)
 {
 	struct packet *packet = packet_create(NULL, to, size);
 
 	memcpy(packet->bytes, bytes, size);
 	packet->arrives_at = when;
 	enqueue(packet);
+	return packet;
 }
 
 void net_inject(struct host *to, const u8 *bytes, u32 size)
@@ -60,7 +63,10 @@ void net_inject(struct host *to, const u8 *bytes, u32 size)
 
 void net_duplicate(const struct packet *packet, u64 when)
 {
-	enqueue_copy(packet->to, packet->bytes, packet->size, when);
+	struct packet *copy = enqueue_copy(packet->to, packet->bytes, packet->size, when);
+
+	copy->numbered = packet->numbered;
+	copy->ip_id = packet->ip_id;
 }
 
 bool net_transmit(struct packet *packet)

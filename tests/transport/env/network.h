@@ -15,6 +15,8 @@ struct packet {
 	struct host *to;
 	struct task *sender;	/* NULL for a copy */
 	u64 arrives_at;
+	bool numbered;		/* it has an IPv4 ID */
+	u16 ip_id;
 	bool ect;		/* it may be marked */
 	bool congested;		/* ECN's mark */
 	u32 size;

@@ -7,7 +7,7 @@
 #include "sim.h"
 
 #define MAX_MESSAGES	48
-#define MAX_PAIRS	3
+#define MAX_PAIRS	8
 #define REUSED		0xee
 
 struct message {
@@ -272,7 +272,8 @@ void check_seed(u64 seed)
 	path = random_path(path_dies);
 	path_install(&path, hosts[0]);
 	net.max_burst = PICK(1, 4, 64);
-	pairs = PICK(1, 1, 1, MAX_PAIRS);
+	random_hosts(hosts);
+	pairs = PICK(1, 1, 1, 1, 3, MAX_PAIRS);
 	net.room = PICK(~0U, ~0U, 1, 3000);
 	for (int i = 0; i < 2; i++)
 		kinds[i] = PICK(PEER_OURS, PEER_OURS, PEER_GOES_BACK, PEER_STRICT);
@@ -290,5 +291,7 @@ void check_seed(u64 seed)
 	assert(world_next_event() == NEVER);
 	for (u32 i = 0; i < 2 * pairs; i++)
 		check_end(&flows[i]);
+	for (struct qp *qp = all_qps; qp; qp = qp->next)
+		assert(!qp->conn.req.share.waits && !qp->conn.req.share.charged);
 	sim_reset();
 }

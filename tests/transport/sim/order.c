@@ -134,6 +134,7 @@ void check_order(u64 seed)
 	net.max_burst = PICK(1, 4, 64);
 	net.room = PICK(~0U, ~0U, 1, 3000);
 	kinds[REMOTE] = PICK(PEER_OURS, PEER_OURS, PEER_GOES_BACK, PEER_STRICT);
+	random_hosts(hosts);
 	connect_random(w.qps, hosts, kinds);
 	create_memory(&w);
 	post_requests(&w);

@@ -108,6 +108,15 @@ void connect_random(struct qp **qps, struct host **hosts, const u32 *kinds)
 		qp_connect(qps[i], qps[!i], psn);
 }
 
+void random_hosts(struct host **hosts)
+{
+	for (int i = 0; i < 2; i++)
+		hosts[i]->ids = PICK(IDS_COUNT_UP, IDS_COUNT_UP, IDS_ABSENT, IDS_CONSTANT, IDS_RANDOM);
+	rxe_tunables.initial_window = PICK(1, 16, 16, 16, 4096);
+	rxe_tunables.path_memory_ms = PICK(100, 2000, 2000, 3600000);
+	rxe_tunables.random_loss_percent = PICK(0, 10, 10, 50);
+}
+
 void random_paging(struct region *region)
 {
 	u32 choice = random_below(8);

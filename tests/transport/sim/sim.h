@@ -62,6 +62,8 @@ void qp_only_goes_back(struct qp *qp);
 void qp_is_strict(struct qp *qp);
 /* Two connected QPs, with random attributes; @kinds has an enum peer_kind for each. */
 void connect_random(struct qp **qps, struct host **hosts, const u32 *kinds);
+/* Choose how two hosts number their packets, and the tunables. */
+void random_hosts(struct host **hosts);
 /* Page out nothing, all of @region, or a page or two that are slow to come back. */
 void random_paging(struct region *region);
 void sim_reset(void);

@@ -13,7 +13,6 @@ static struct {
 	u32 overtake_data_every;
 	bool mark;
 	bool bleach;		/* the peer sees no mark, like one that ignores it */
-	bool copy_a_request;
 	u32 data, capable, marked;
 } path;
 
@@ -28,10 +27,6 @@ static enum fate travel(struct packet *packet, u32 number)
 	path.capable += data && packet->ect && !packet->congested;
 	packet->congested = !path.bleach && (packet->congested || (path.mark && packet->ect));
 	packet->ect &= !path.bleach;
-	if (path.copy_a_request && packet->to == b->host) {
-		path.copy_a_request = false;
-		return FATE_DUPLICATE;
-	}
 	if (data && path.overtake_data_every && path.data % path.overtake_data_every == 0)
 		packet->arrives_at += path.delay / 4;
 	return data && path.drop_data_every && path.data % path.drop_data_every == 0 ? FATE_DROP :
@@ -198,22 +193,6 @@ TEST(packets_that_are_only_late_stop_being_resent)
 		transfer(opcodes[i], 40);
 		CHECK(resent > 0);
 		EQUAL(counter(a, RXE_CNT_RETRANSMITTED), resent);
-	}
-}
-
-TEST(one_copied_read_request_ends_the_trust_in_late_responses)
-{
-	begin(MS);
-	path.overtake_data_every = 50;
-	transfer(IB_WR_RDMA_READ, 1);
-	CHECK(!outlook()->only_reorders);
-	for (u64 end = rxe_env_now() + 1500 * MS; rxe_env_now() < end; world_run_for(100 * MS))
-		transfer(IB_WR_RDMA_READ, 10);
-	CHECK(outlook()->only_reorders);
-	path.copy_a_request = true;
-	for (int i = 0; i < 4; i++) {
-		transfer(IB_WR_RDMA_READ, 20);
-		CHECK(!outlook()->only_reorders);
 	}
 }
 

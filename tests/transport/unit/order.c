@@ -34,6 +34,73 @@ TEST(no_byte_of_a_read_is_older_than_one_before_it)
 	}
 }
 
+static u32 responses;
+
+/* Of every three responses, the second overtakes the first. */
+static enum fate swap_responses(struct packet *packet, u32 number)
+{
+	static const u32 delays[] = { 2, 0, 4 };
+
+	(void)number;
+	if (packet->to == a->host)
+		packet->arrives_at += delays[responses++ % ARRAY_SIZE(delays)] * NSEC_PER_USEC;
+	return FATE_PASS;
+}
+
+/* Packet @victim is a request that is copied, and its first answer is lost. */
+static enum fate copy_and_lose(struct packet *packet, u32 number)
+{
+	if (number == victim)
+		net_duplicate(packet, packet->arrives_at + NSEC_PER_USEC);
+	return packet->to == a->host && !responses++ ? FATE_DROP : FATE_PASS;
+}
+
+TEST(a_late_response_is_taken_and_the_answer_to_a_copy_is_not)
+{
+	for (enum ids ids = IDS_COUNT_UP; ids <= IDS_RANDOM; ids++) {
+		u64 rereads = 0;
+
+		CASE("IDs of kind %d", ids);
+		pair(RXE_RC);
+		b->host->ids = ids;
+		b_mem->clock = 1;
+		for (int i = 0; i < 20; i++) {
+			rereads = counter(a, RXE_CNT_WENT_BACK);
+			responses = 0;
+			post(IB_WR_RDMA_READ, 0, 0, 3 * MTU);
+			qp_doorbell(a);
+			net.filter = swap_responses;
+			world_run_for(NET_LATENCY);
+			net.filter = NULL;
+			settle();
+			SENT(IB_WC_SUCCESS);
+		}
+		EQUAL(counter(a, RXE_CNT_WENT_BACK) - rereads, ids != IDS_COUNT_UP);
+
+		responses = 0;
+		victim = net.offered;
+		net.filter = copy_and_lose;
+		for (u32 at = 0; at < 24; at += 8)
+			post(IB_WR_RDMA_READ, at, 0, 8);
+		settle();
+		for (u32 at = 0; at < 24; at += 8) {
+			SENT(IB_WC_SUCCESS);
+			CHECK(!at || *word(a_mem, at) > *word(a_mem, at - 8));
+		}
+	}
+}
+
+TEST(a_read_completes_although_the_nak_for_the_next_overtakes_it)
+{
+	pair(RXE_RC);
+	net.filter = swap_responses;
+	post(IB_WR_RDMA_READ, 0, 0, 8);
+	post(IB_WR_RDMA_READ, 4000, 0, 8)->wr.wr.rdma.rkey++;
+	settle();
+	SENT(IB_WC_SUCCESS);
+	SENT(IB_WC_REM_ACCESS_ERR);
+}
+
 /* Other requesters send on behind a READ, and ours is made to. */
 static void forget_rd_atomics(struct qp *qp)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The QPs that go to one peer share its window, and none can keep it from the others. */
+#include "timers.h"
 #include "unit.h"
 
 #define MS		NSEC_PER_MSEC
@@ -161,6 +162,98 @@ TEST(a_qp_that_is_stuck_does_not_slow_the_others)
 		CHECK(!stuck->send.cq.produced && took[way] < took[ALONE] * 5 / 4 + 1);
 		EQUAL(counter(a, RXE_CNT_CONGESTION), 0);
 	}
+}
+
+static enum fate lose_first(struct packet *packet, u32 number)
+{
+	(void)packet;
+	return number ? FATE_PASS : FATE_DROP;
+}
+
+TEST(a_resend_that_waits_for_its_page_holds_up_no_other_qp)
+{
+	struct qp *other;
+
+	pair(RXE_RC);
+	other = another(NULL);
+	net.filter = lose_first;
+	start(a, IB_WR_RDMA_WRITE, LONG_MESSAGE, 1);
+	a_mem->page_in_time = 3000 * MS;
+	region_page_out(a_mem, 0, 1);
+	a_mem = region_create(&a->host->pd, 8, ACCESS_ALL);
+	start(other, IB_WR_RDMA_WRITE, 8, 1);
+	CHECK(time_for(other, 1, IB_WC_SUCCESS) < MS);
+}
+
+TEST(responses_that_are_dropped_for_want_of_a_page_cut_no_window)
+{
+	rxe_tunables.reorder_mib = 0;
+	pair(RXE_RC);
+	a_mem->page_in_time = 500 * MS;
+	region_page_out(a_mem, 0, 1);
+	start(a, IB_WR_RDMA_READ, LONG_MESSAGE, 1);
+	time_for(a, 1, IB_WC_SUCCESS);
+	CHECK(counter(a, RXE_CNT_WENT_BACK));
+	EQUAL(counter(a, RXE_CNT_CONGESTION), 0);
+}
+
+/* Nothing reaches b but the last request of a's last probe, which draws a NAK. */
+static enum fate outage(struct packet *packet, u32 number)
+{
+	const struct rxe_requester *req = &a->conn.req;
+	static bool passed;
+
+	(void)number;
+	if (packet->sender != &a->send)
+		return FATE_PASS;
+	if (passed || req->recovery.probes < RXE_PROBE_DOUBLINGS ||
+	    psn_from(get_unaligned_be32(packet->bytes + 8)) == req->acked)
+		return FATE_DROP;
+	passed = true;
+	return FATE_PASS;
+}
+
+TEST(a_qp_that_waits_forever_keeps_none_of_the_window)
+{
+	struct qp *other;
+
+	pair(RXE_RC);
+	other = another(NULL);
+	a->conn.timeout = 0;
+	net.filter = outage;
+	start(a, IB_WR_RDMA_READ, 16 * MTU, 1);
+	world_run_for(200 * NSEC_PER_SEC);
+	EQUAL(counter(a, RXE_CNT_RCVD_SEQ_NAK), 1);
+	start(other, IB_WR_RDMA_READ, 8, 1);
+	time_for(other, 1, IB_WC_SUCCESS);
+}
+
+/* Responses come as requests leave in narrow(). Of a's, one request is refused and one lost. */
+static enum fate refuse_and_lose(struct packet *packet, u32 number)
+{
+	static u64 free_at;
+	static u32 lost;
+
+	if (!number)
+		return FATE_REFUSE;
+	if (packet->to != a->host)
+		return FATE_PASS;
+	if (packet->sender == &b->recv && !lost++)
+		return FATE_DROP;
+	free_at = max(free_at, packet->arrives_at) + MS;
+	packet->arrives_at = free_at;
+	return FATE_PASS;
+}
+
+TEST(a_read_that_starts_afresh_uses_no_retry_while_it_waits)
+{
+	pair(RXE_RC);
+	net.filter = refuse_and_lose;
+	start(a, IB_WR_RDMA_READ, 8 * MTU, 1);
+	world_run_for(3 * NET_LATENCY);
+	for (u32 i = 0; i < 1000; i++)
+		start(another(NULL), IB_WR_RDMA_READ, LONG_MESSAGE, 1);
+	CHECK(time_for(a, 1, IB_WC_SUCCESS) > 2 * NSEC_PER_SEC);
 }
 
 TEST(qps_that_lose_packets_together_do_not_resend_together)

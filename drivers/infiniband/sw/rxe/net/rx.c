@@ -171,7 +171,8 @@ static void rxe_rx_set_grh_length(struct rxe_receiver *rx, u32 size)
 }
 
 /* This is the slow path, for any packet that is not the next middle one of the burst. */
-static noinline void rxe_rx_parse_packet(struct rxe_receiver *rx, const u8 *packet, u32 size)
+static noinline void rxe_rx_parse_packet(struct rxe_receiver *rx, u32 index, const u8 *packet,
+					 u32 size)
 {
 	struct rxe_burst next, *burst = &rx->burst;
 	struct rxe_sge payload;
@@ -184,6 +185,7 @@ static noinline void rxe_rx_parse_packet(struct rxe_receiver *rx, const u8 *pack
 		rxe_rx_deliver(rx, &next);
 		*burst = next;
 		burst->data.sge = rx->payloads;
+		burst->lead = rx->first_id + (rx->equal_ids ? 0 : index) - psn_value(next.psn);
 	}
 	rx->payloads[burst->count - 1] = payload;
 
@@ -220,7 +222,7 @@ static void rxe_rx_packet(struct rxe_receiver *rx, const struct sk_buff *skb, u3
 		rxe_count(&rx->port->shared, rxe_rx_drop_reason(packet, size));
 	else if (!burst->count || burst->count == MAX_BURST || packet == rx->bounce ||
 		 !rxe_packet_extend_middle(burst, packet, size, &rx->payloads[burst->count]))
-		rxe_rx_parse_packet(rx, packet, size);
+		rxe_rx_parse_packet(rx, index, packet, size);
 }
 
 static void rxe_rx_skb(struct rxe_receiver *rx, const struct sk_buff *skb,
@@ -249,6 +251,7 @@ static void rxe_rx_skb(struct rxe_receiver *rx, const struct sk_buff *skb,
 	rx->first_id = ipv4 ? ntohs(ip_hdr(skb)->id) : 0;
 	rx->flags = INET_ECN_is_ce(rx->path.traffic_class) ? RXE_CONGESTED : 0;
 	rx->flags |= INET_ECN_is_not_ect(rx->path.traffic_class) ? 0 : RXE_ECT;
+	rx->flags |= ipv4 ? RXE_NUMBERED : 0;
 	rx->envelope.ipv4 = ipv4;
 	rx->envelope.vlan_id = rxe_address_vlan(address);
 	memset(rx->envelope.grh, 0, RXE_GRH_BYTES - ip_bytes);

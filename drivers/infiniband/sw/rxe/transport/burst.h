@@ -61,6 +61,7 @@ static inline bool rxe_op_is_atomic(enum rxe_op op)
  * @RXE_CONGESTED: it carries ECN's mark
  * @RXE_MORE: another burst follows at once, in the same direction
  * @RXE_ECT: it is ECN-capable
+ * @RXE_NUMBERED: it arrived with an IPv4 ID
  */
 enum rxe_burst_flags {
 	RXE_FIRST	= BIT(0),
@@ -72,6 +73,7 @@ enum rxe_burst_flags {
 	RXE_CONGESTED	= BIT(6),
 	RXE_MORE	= BIT(7),
 	RXE_ECT		= BIT(8),
+	RXE_NUMBERED	= BIT(9),
 };
 
 #define RXE_WHOLE		(RXE_FIRST | RXE_LAST)
@@ -137,6 +139,7 @@ struct rxe_envelope {
  * @inv_rkey: the R_Key to invalidate, with %RXE_INV
  * @feth: the FETH of a FLUSH
  * @pkey: the P_Key
+ * @lead: the first packet's IPv4 ID less its PSN, with %RXE_NUMBERED
  * @remote: the RETH or the AtomicETH's address, with the R_Key in its lkey
  * @operand: the operand of an atomic, and once it has been executed, its result
  * @compare: what a compare-and-swap compares with
@@ -163,6 +166,7 @@ struct rxe_burst {
 		u32 feth;
 	};
 	u16 pkey;
+	u16 lead;
 	u8 syndrome;
 	struct rxe_sge remote;
 	u64 operand;

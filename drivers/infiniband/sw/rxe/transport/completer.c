@@ -31,6 +31,11 @@ static bool rxe_completer_matches(struct rxe_conn *conn, const struct rxe_send *
 	return burst->length == min(length, end << conn->mtu_shift) - (index << conn->mtu_shift);
 }
 
+static struct rxe_numbering rxe_completer_numbering(const struct rxe_burst *burst)
+{
+	return (struct rxe_numbering){ burst->flags & RXE_NUMBERED, burst->lead };
+}
+
 /* Take the responses that start at the oldest PSN. Return false if they must wait. */
 static bool rxe_completer_take(struct rxe_conn *conn, const struct rxe_burst *burst)
 {
@@ -63,6 +68,7 @@ static bool rxe_completer_take(struct rxe_conn *conn, const struct rxe_burst *bu
 		return true;
 	}
 
+	req->placed = rxe_completer_numbering(burst);
 	req->oldest = psn_add(req->oldest, burst->count);
 	if (req->rd_atomics && !psn_before(req->oldest, *rxe_rd_atomic_end(req, 0))) {
 		req->first_rd_atomic++;
@@ -113,15 +119,15 @@ static void rxe_completer_receive_responses(struct rxe_conn *conn, struct rxe_bu
 	rxe_psn_t end = psn_add(burst->psn, burst->count);
 	struct rxe_requester *req = &conn->req;
 
-	if (unlikely(psn_before(burst->psn, req->oldest))) {
-		rxe_reread_stale(conn, burst);
+	if (psn_before(burst->psn, req->oldest))
 		rxe_burst_skip(burst, psn_since(req->oldest, burst->psn));
-	}
 	if (burst->flags & RXE_CONGESTED)
 		rxe_recovery_marked(conn);
 
 	if (unlikely(burst->psn != req->acked))
 		rxe_reread_out_of_turn(conn, burst);
+	if (!psn_before(burst->psn, req->acked))
+		req->newest = rxe_completer_numbering(burst);
 	rxe_completer_acknowledge(conn, burst->psn);
 	if (rxe_conn_state(conn) == IB_QPS_ERR)
 		return;
@@ -160,7 +166,6 @@ void rxe_completer_receive(struct rxe_conn *conn, struct rxe_burst *burst)
 	}
 	if (psn_since(last, req->oldest) >= psn_since(req->high, req->oldest) ||
 	    (!is_ack && !positive)) {
-		rxe_reread_stale(conn, burst);
 		rxe_conn_drop(conn, burst, RXE_CNT_DROP_STALE);
 		return;
 	}
@@ -172,15 +177,13 @@ void rxe_completer_receive(struct rxe_conn *conn, struct rxe_burst *burst)
 	if (burst->syndrome == RXE_NAK_SEQUENCE) {
 		rxe_count(conn->shared, RXE_CNT_RCVD_SEQ_NAK);
 		req->peer_lacks |= burst->psn == req->acked;
+	} else if (!positive && !rxe_syndrome_is_rnr(burst->syndrome)) {
+		rxe_sq_refused(conn, burst->psn, burst->syndrome);
 	}
 	/* Responses that were given up are no progress. */
 	if (unlikely(rereading) && req->recovery.state != RXE_REREAD)
-		before = req->given_up.end;
+		before = req->given_up_end;
 	rxe_recovery_progress(conn, psn_since(req->oldest, before), is_ack && positive);
-	if (positive || burst->syndrome == RXE_NAK_SEQUENCE)
-		return;
 	if (rxe_syndrome_is_rnr(burst->syndrome))
 		rxe_recovery_rnr(conn, burst);
-	else
-		rxe_sq_refused(conn, burst->psn, burst->syndrome);
 }

@@ -182,7 +182,7 @@ static void rxe_congestion_judge_trial(struct rxe_congestion *cc, const struct r
 	rxe_congestion_end_trial(cc);
 	if (trial->during > trial->before - trial->before / 16)
 		rxe_rtt_rebase(&cc->rtt,
-			       max(cc->rtt.min, min(least, bearable - bearable / 5)), answer->now);
+			       max(cc->rtt.min, min(least, bearable / 4 * 3)), answer->now);
 	if (trial->late) {
 		cc->tolerated = min(2 * trial->before, bearable);
 		cc->tolerated_until = answer->now + TRIAL_MEMORIES * rxe_path_memory();

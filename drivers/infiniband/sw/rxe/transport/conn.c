@@ -44,7 +44,7 @@ void rxe_conn_set_send_psn(struct rxe_conn *conn, u32 psn)
 	req->head_psn = req->oldest;
 	req->cur_psn = req->oldest;
 	req->peer_lacks = false;
-	req->given_up.count = 0;
+	req->placed.numbered = false;
 	req->jitter = rxe_env_random();
 	rxe_peer_join(conn, req->share.peer);
 }

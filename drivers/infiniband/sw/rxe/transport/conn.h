@@ -136,6 +136,16 @@ struct rxe_reread {
 };
 
 /**
+ * struct rxe_numbering - how a response's IPv4 ID stood to its PSN
+ * @numbered: it had one
+ * @lead: see &struct rxe_burst
+ */
+struct rxe_numbering {
+	bool numbered;
+	u16 lead;
+};
+
+/**
  * struct rxe_requester - the side that works through the send queue, guarded by its lock
  * @side: what the environment knows it by
  * @ring: the send queue, whose index is the oldest incomplete entry
@@ -165,9 +175,10 @@ struct rxe_reread {
  * @result: what that atomic returned
  * @now: the time, which is read once a run and only if it is needed
  * @jitter: the random part of its timers, which changes only when one expires
- * @repeated_at: when it last repeated a READ request, or gave responses up
  * @given_up: the READ responses that it last gave up
- * @given_up_before: those that it gave up the time before
+ * @given_up_end: the PSN that follows them
+ * @placed: the numbering of the last READ response that was placed
+ * @newest: that of the response with the highest PSN
  * @recovery: timers, retries and repairs
  * @reread: the recovery of READs
  * @share: its part in the congestion window
@@ -211,9 +222,10 @@ struct rxe_requester {
 	u64 result;
 	u64 now;
 	u8 jitter;
-	u64 repeated_at;
-	struct rxe_psn_range given_up;
-	struct rxe_psn_range given_up_before;
+	u32 given_up;
+	rxe_psn_t given_up_end;
+	struct rxe_numbering placed;
+	struct rxe_numbering newest;
 
 	struct rxe_recovery recovery;
 	struct rxe_reread reread;

@@ -48,8 +48,8 @@ void rxe_retry_rnr_pause(struct rxe_conn *conn, u64 until);
 
 /* reread.c */
 void rxe_reread_sent(struct rxe_requester *req, rxe_psn_t psn);
+bool rxe_reread_can_tell_late(const struct rxe_requester *req);
 void rxe_reread_out_of_turn(struct rxe_conn *conn, const struct rxe_burst *burst);
-void rxe_reread_stale(struct rxe_conn *conn, const struct rxe_burst *burst);
 bool rxe_reread_trusts(const struct rxe_requester *req, rxe_psn_t last);
 void rxe_reread_begin(struct rxe_conn *conn);
 bool rxe_reread_advance(struct rxe_conn *conn);
@@ -165,8 +165,8 @@ static inline void rxe_rewind(struct rxe_requester *req, rxe_psn_t psn)
 	req->cur = NULL;
 	req->cur_index = req->ring.index;
 	req->cur_psn = req->head_psn;
-	if (req->recovery.state == RXE_REREAD && !psn_before(psn, req->given_up.end))
-		req->cur_psn = psn_add(req->cur_psn, req->given_up.count);
+	if (req->recovery.state == RXE_REREAD && !psn_before(psn, req->given_up_end))
+		req->cur_psn = psn_add(req->cur_psn, req->given_up);
 }
 
 /* Likewise, where all from @psn on will be in the network once more. */

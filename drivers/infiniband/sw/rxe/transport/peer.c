@@ -7,13 +7,6 @@
 #define MAX_REORDER_QUARTERS	6
 /* After so many resends in a row that seem needless, it is the round trip that has shrunk. */
 #define MAX_TOO_SOON		8
-/*
- * A READ response that fills a hole was late, or answers a copy of its request. A network that
- * copies shows duplicates far more often than that, so this many fills without one rule it out.
- * A duplicate that we did not ask for takes many more to outweigh.
- */
-#define TRUSTED_FILLS		16
-#define COPY_PENALTY		65536
 
 /**
  * rxe_peer_init() - prepare a peer of which nothing is known
@@ -70,7 +63,6 @@ static void rxe_peer_unlock(struct rxe_conn *conn)
 	share->outlook.soonest = rxe_peer_soonest(lane);
 	share->outlook.reorder_quarters = lane->reorder_quarters;
 	share->outlook.lossy = lane->cc.loss;
-	share->outlook.only_reorders = lane->fills >= TRUSTED_FILLS;
 	share->outlook.keeps_early = share->peer->keeps_early;
 	spin_unlock(&share->peer->lock);
 }
@@ -210,14 +202,14 @@ bool rxe_peer_notified(struct rxe_conn *conn)
  * @since: when its silence began
  *
  * A QP whose own far end has gone must not cost the others their window. So silence shrinks the
- * window only if the peer has answered no QP, and otherwise frees this one's part of it.
+ * window only if the peer has answered no QP since, and otherwise frees this one's part of it.
  */
 void rxe_peer_silence(struct rxe_conn *conn, u64 since)
 {
 	struct rxe_requester *req = &conn->req;
 	struct rxe_lane *lane = rxe_peer_lock(conn);
 	u64 now = rxe_peer_now(req);
-	bool heard = lane->heard_at > since + (now - since) / 2;
+	bool heard = lane->heard_at > since + 2 * lane->cc.rtt.smooth;
 
 	if (heard || req->recovery.timeouts || req->recovery.probes >= RXE_PROBES_TO_WRITE_OFF)
 		req->share.gone = req->high;
@@ -252,18 +244,11 @@ void rxe_peer_learn(struct rxe_conn *conn, enum rxe_lesson lesson)
 		rxe_peer_undo(conn, true);
 		break;
 	case RXE_PATH_FILLED_GAP:
-		lane->fills = min(lane->fills + 1, TRUSTED_FILLS);
 		rxe_peer_undo(conn, false);
 		fallthrough;
 	case RXE_PATH_REORDERED:
 		lane->reorder_quarters += lane->reorder_quarters < MAX_REORDER_QUARTERS;
 		lane->losses = 0;
-		break;
-	case RXE_PATH_MAY_COPY:
-		lane->fills = min(lane->fills, 0);
-		break;
-	case RXE_PATH_COPIES:
-		lane->fills = -COPY_PENALTY;
 		break;
 	}
 	rxe_peer_unlock(conn);

@@ -30,7 +30,6 @@ enum { RXE_QUICK, RXE_BULK, RXE_NR_QUEUES };
  * @reorder_quarters: the quarters of a round trip for which a hole may be only late
  * @losses: the losses since @reorder_quarters last changed
  * @too_soon: the resends in a row that were answered sooner than seemed possible
- * @fills: how much the network has been seen to reorder READ responses and not to copy them
  */
 struct rxe_lane {
 	struct rxe_congestion cc;
@@ -44,7 +43,6 @@ struct rxe_lane {
 	u8 reorder_quarters;
 	u8 losses;
 	u8 too_soon;
-	int fills;
 };
 
 /**
@@ -88,7 +86,6 @@ struct rxe_peer {
  * @reorder_quarters: see &struct rxe_lane
  * @lossy: a packet has been lost lately
  * @paced: packets are spaced out in time
- * @only_reorders: a READ response that fills a hole is the original, and was only late
  * @keeps_early: see &struct rxe_peer
  * @ecn: the peer answers ECN's mark
  */
@@ -102,7 +99,6 @@ struct rxe_outlook {
 	u8 reorder_quarters;
 	bool lossy;
 	bool paced;
-	bool only_reorders;
 	bool keeps_early;
 	bool ecn;
 };
@@ -123,6 +119,7 @@ struct rxe_outlook {
  * @send_at: when pacing lets it send, if that is all that it waits for
  * @outlook: its copy of what the QPs have learnt
  * @waits: @node is in a queue
+ * @quick: that queue is %RXE_QUICK
  * @node: its place in one of the lane's queues, under the peer's lock
  * @needs: the room that it waits for, under the peer's lock
  * @woken: it will run and ask again, under the peer's lock
@@ -145,6 +142,7 @@ struct rxe_share {
 	struct rxe_outlook outlook;
 
 	bool waits;
+	bool quick;
 	struct list_head node;
 	u32 needs;
 	bool woken;
@@ -174,9 +172,7 @@ struct rxe_claim {
  * @RXE_PEER_DISCARDS: it does not
  * @RXE_PATH_STALLED: packets were held up, and none was lost
  * @RXE_PATH_REORDERED: a packet that was taken for lost was only late
- * @RXE_PATH_FILLED_GAP: so was a READ response, unless the network has copied its request
- * @RXE_PATH_MAY_COPY: a READ response came twice, maybe because we asked twice
- * @RXE_PATH_COPIES: one came twice, and we did not
+ * @RXE_PATH_FILLED_GAP: a READ response that was given up has come after all
  */
 enum rxe_lesson {
 	RXE_PEER_KEEPS,
@@ -184,8 +180,6 @@ enum rxe_lesson {
 	RXE_PATH_STALLED,
 	RXE_PATH_REORDERED,
 	RXE_PATH_FILLED_GAP,
-	RXE_PATH_MAY_COPY,
-	RXE_PATH_COPIES,
 };
 
 void rxe_peer_init(struct rxe_peer *peer);

@@ -43,19 +43,4 @@ static inline rxe_psn_t psn_max(rxe_psn_t a, rxe_psn_t b)
 	return psn_before(a, b) ? b : a;
 }
 
-/**
- * struct rxe_psn_range - consecutive PSNs
- * @end: the PSN that follows them
- * @count: how many they are
- */
-struct rxe_psn_range {
-	rxe_psn_t end;
-	u32 count;
-};
-
-static inline bool psn_range_has(const struct rxe_psn_range *range, rxe_psn_t psn)
-{
-	return psn_since(range->end, psn) - 1 < range->count;
-}
-
 #endif

@@ -37,6 +37,9 @@ void rxe_recovery_sent(struct rxe_conn *conn)
 		delay = min(delay, longest);
 	rec->probe_at = conn->timeout || rec->probes < RXE_PROBE_DOUBLINGS ?
 			rxe_req_now(req) + rxe_jitter(delay, req->jitter) : 0;
+	/* No timer will ever free what it has of the window. */
+	if (unlikely(!rec->probe_at))
+		req->share.gone = req->high;
 }
 
 /**
@@ -157,7 +160,7 @@ void rxe_recovery_waits(struct rxe_conn *conn)
 {
 	struct rxe_recovery *rec = &conn->req.recovery;
 
-	if (!rec->timeouts && !rec->pauses)
+	if (conn->req.oldest == conn->req.high || (!rec->timeouts && !rec->pauses))
 		rxe_timers_stop(rec);
 }
 

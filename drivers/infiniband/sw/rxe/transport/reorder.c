@@ -154,23 +154,6 @@ void rxe_reorder_hold(struct rxe_reorder *held, struct rxe_conn *conn,
 }
 
 /**
- * rxe_reorder_has() - ask whether part of an RC burst may have come before
- * @held: the side's packets
- * @burst: a burst from the wire
- *
- * Return: false if none of its packets is held.
- */
-bool rxe_reorder_has(struct rxe_reorder *held, const struct rxe_burst *burst)
-{
-	u32 index;
-
-	for (index = 0; index < burst->count; index++)
-		if (!rxe_reorder_place(held, psn_add(burst->psn, index)))
-			return true;
-	return false;
-}
-
-/**
  * rxe_reorder_append() - keep what fits of a UC or UD burst, behind all that came before it
  * @held: the responder's packets
  * @conn: the QP

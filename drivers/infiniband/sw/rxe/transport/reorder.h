@@ -43,7 +43,6 @@ static inline bool rxe_reorder_empty(const struct rxe_reorder *held)
 
 void rxe_reorder_hold(struct rxe_reorder *held, struct rxe_conn *conn,
 		      const struct rxe_burst *burst);
-bool rxe_reorder_has(struct rxe_reorder *held, const struct rxe_burst *burst);
 enum rxe_verdict rxe_reorder_append(struct rxe_reorder *held, struct rxe_conn *conn,
 				    const struct rxe_burst *burst);
 const struct rxe_burst *rxe_reorder_peek(const struct rxe_reorder *held);

@@ -110,7 +110,8 @@ static void rxe_repair_reread(struct rxe_conn *conn)
 	struct rxe_requester *req = &conn->req;
 	struct rxe_recovery *rec = &req->recovery;
 
-	rec->gap_unreported = rxe_reread_has_gap(conn);
+	/* A response that waits for our own page, with no room to hold it, is no sign of anything. */
+	rec->gap_unreported = rxe_reread_has_gap(conn) && !rxe_env_paging(&req->side);
 	rec->queueing = req->share.outlook.queueing;
 	rxe_repair_enter(conn, RXE_REREAD);
 	rxe_reread_begin(conn);
@@ -150,7 +151,7 @@ static void rxe_repair_suspect(struct rxe_conn *conn, u32 size)
 
 	/* A late response is of no use unless it can be trusted. */
 	if (!outlook->reorder_quarters ||
-	    (rxe_is_reading(conn) && rxe_reread_has_gap(conn) && !outlook->only_reorders)) {
+	    (rxe_is_reading(conn) && rxe_reread_has_gap(conn) && !rxe_reread_can_tell_late(req))) {
 		rxe_repair_hole(conn, size);
 		return;
 	}
@@ -298,6 +299,10 @@ static void rxe_repair_reads(struct rxe_conn *conn)
 	if (rec->state == RXE_REREAD) {
 		if (req->peer_lacks)
 			rxe_reread_ask_again(req);
+	} else if (unlikely(req->remote_failure)) {
+		/* A peer that has failed answers nothing new, so only a late response can help. */
+		if (rec->state == RXE_SUSPECT)
+			rxe_repair_enter(conn, RXE_OPEN);
 	} else if (req->peer_lacks || rxe_reread_has_gap(conn)) {
 		if (rec->state != RXE_SUSPECT)
 			rxe_repair_suspect(conn, 0);

@@ -10,15 +10,20 @@
  *
  * A request is repeated only after a NAK or silence. The first packet that it asks for can then
  * be taken from either answer, and no later one can.
+ *
+ * A response that comes after later ones may answer a copy that the network made of its request.
+ * It is taken only if its IPv4 ID shows that it left before them.
  */
 #include "internal.h"
 
 /* A probe may cause this many packets to be read again although they were only late. */
 #define MAX_NEEDLESS_REREAD	32
+/* This many other packets, such as NAKs, may take IPv4 IDs between responses that count up. */
+#define MAX_PACKETS_BETWEEN	16
 
 static bool rxe_reread_is_discarded(const struct rxe_requester *req, rxe_psn_t psn)
 {
-	return req->recovery.state == RXE_REREAD && psn_before(psn, req->given_up.end);
+	return req->recovery.state == RXE_REREAD && psn_before(psn, req->given_up_end);
 }
 
 /* The peer may execute the READ at @psn once more. */
@@ -40,59 +45,52 @@ void rxe_reread_sent(struct rxe_requester *req, rxe_psn_t psn)
 {
 	rxe_psn_t last = psn_add(req->high, -1);
 
-	req->repeated_at = rxe_req_now(req);
 	rxe_reread_note_repeat(req, psn);
 	if (req->reread.probing && psn != last)
 		rxe_rewind(req, last);
-	else if (req->next == req->given_up.end)
+	else if (req->next == req->given_up_end)
 		rxe_rewind(req, req->next);
 	req->reread.probing = false;
 }
 
-static void rxe_reread_duplicate(struct rxe_conn *conn)
+/**
+ * rxe_reread_can_tell_late() - ask whether a response that fills a gap could prove to be only late
+ * @req: the requester
+ *
+ * Return: true if the peer's IPv4 IDs have counted up in step with the PSNs across the gap.
+ */
+bool rxe_reread_can_tell_late(const struct rxe_requester *req)
 {
-	struct rxe_requester *req = &conn->req;
-	bool asked = req->repeated_at && rxe_req_now(req) - req->repeated_at < RXE_REPEAT_LIFETIME;
+	return req->placed.numbered && req->newest.numbered &&
+	       (u16)(req->newest.lead - req->placed.lead) <= MAX_PACKETS_BETWEEN;
+}
 
-	rxe_peer_learn(conn, asked ? RXE_PATH_MAY_COPY : RXE_PATH_COPIES);
+/* The answer to a copy leaves after the newest response, and so has a greater lead than that. */
+static bool rxe_reread_is_original(const struct rxe_requester *req, const struct rxe_burst *burst)
+{
+	return rxe_reread_can_tell_late(req) && (burst->flags & RXE_NUMBERED) &&
+	       (u16)(burst->lead - req->placed.lead) <= (u16)(req->newest.lead - req->placed.lead);
 }
 
 /**
  * rxe_reread_out_of_turn() - note responses that do not follow the last ones
  * @conn: the QP
- * @burst: the responses
- *
- * If they fill a hole, they were late or the network has copied their request. They are taken for
- * late only on a path that has shown many such fills and no copy.
+ * @burst: the responses. If they fill a hole, they were late or the network has copied their
+ *	request.
  */
 void rxe_reread_out_of_turn(struct rxe_conn *conn, const struct rxe_burst *burst)
 {
 	struct rxe_requester *req = &conn->req;
 
 	if (burst->op == RXE_OP_READ_RESPONSE && psn_before(burst->psn, req->acked)) {
-		if (rxe_reorder_has(&req->held, burst))
-			rxe_reread_duplicate(conn);
-		else if (req->recovery.state == RXE_REREAD && burst->psn == req->oldest)
+		if (req->recovery.state == RXE_REREAD && burst->psn == req->oldest)
 			rxe_peer_learn(conn, RXE_PATH_FILLED_GAP);
-		if (!req->share.outlook.only_reorders)
+		if (!rxe_reread_is_original(req, burst))
 			rxe_reread_note_repeat(req, burst->psn);
 	}
 	if (req->acked == req->oldest)
 		req->recovery.missing = psn_since(burst->psn, req->acked);
 	req->reread.disordered |= req->reread.repeated;
-}
-
-/**
- * rxe_reread_stale() - note responses that are no longer awaited
- * @conn: the QP
- * @burst: the responses, which are a second set unless they were given up before they came
- */
-void rxe_reread_stale(struct rxe_conn *conn, const struct rxe_burst *burst)
-{
-	if (burst->op == RXE_OP_READ_RESPONSE &&
-	    !psn_range_has(&conn->req.given_up, burst->psn) &&
-	    !psn_range_has(&conn->req.given_up_before, burst->psn))
-		rxe_reread_duplicate(conn);
 }
 
 /**
@@ -123,12 +121,10 @@ void rxe_reread_begin(struct rxe_conn *conn)
 {
 	struct rxe_requester *req = &conn->req;
 
-	req->given_up_before = req->given_up;
-	req->given_up.count = psn_since(req->high, req->oldest);
-	req->given_up.end = req->high;
-	req->repeated_at = rxe_req_now(req);
+	req->given_up = psn_since(req->high, req->oldest);
+	req->given_up_end = req->high;
 	rxe_count(conn->shared, RXE_CNT_WENT_BACK);
-	rxe_count_add(conn->shared, RXE_CNT_RETRANSMITTED, req->given_up.count);
+	rxe_count_add(conn->shared, RXE_CNT_RETRANSMITTED, req->given_up);
 	req->recovery.restarts += req->recovery.restarts <= ilog2(RXE_MAX_WINDOW);
 	req->reread = (struct rxe_reread){ .probing = req->reread.probing };
 	rxe_rewind(req, req->next);
@@ -149,11 +145,11 @@ bool rxe_reread_advance(struct rxe_conn *conn)
 		req->first_rd_atomic++;
 		req->rd_atomics--;
 	}
-	if (psn_before(req->acked, req->given_up.end))
+	if (psn_before(req->acked, req->given_up_end))
 		return false;
 	rxe_rewind(req, psn_max(req->next, req->acked));
-	req->head_psn = psn_add(req->head_psn, req->given_up.count);
-	req->oldest = req->given_up.end;
+	req->head_psn = psn_add(req->head_psn, req->given_up);
+	req->oldest = req->given_up_end;
 	rxe_reorder_first(&req->held, conn, req->oldest);
 	return true;
 }

@@ -70,9 +70,6 @@
 /* A window of less than a packet never waits longer than this for its next one. */
 #define RXE_MAX_PACKET_GAP		(250 * NSEC_PER_MSEC)
 
-/* A second set of READ responses is put down to a request that we repeated this long ago. */
-#define RXE_REPEAT_LIFETIME		NSEC_PER_SEC
-
 /* Pauses double from 20 us: up to 1.3 ms for RNR, 82 ms for an absent peer, and otherwise 10 ms. */
 #define RXE_FIRST_PAUSE			(20 * NSEC_PER_USEC)
 #define RXE_RNR_DOUBLINGS		6

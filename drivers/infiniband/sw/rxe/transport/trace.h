@@ -61,7 +61,7 @@ DECLARE_EVENT_CLASS(rxe_burst,
 		__entry->count = burst->count;
 		__entry->length = burst->length;
 		__entry->op = burst->op;
-		__entry->flags = burst->flags & ~RXE_MORE;
+		__entry->flags = burst->flags & ~(RXE_MORE | RXE_NUMBERED);
 		__entry->syndrome = burst->op == RXE_OP_ACK ? burst->syndrome : 0;
 	),
 	TP_printk("%s qpn=%u op=%s psn=%u packets=%u bytes=%u syndrome=%#x flags=%s",

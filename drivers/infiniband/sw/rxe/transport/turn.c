@@ -136,7 +136,7 @@ static u64 rxe_turn_gap(const struct rxe_congestion *cc)
 	if (likely(!rxe_rtt_is_long(&cc->rtt)))
 		return 0;
 	/* The pace stays ahead of the window, so that the window can be used up and grow. */
-	return div_u64(cc->window < cc->threshold ? rtt / 2 : rtt - rtt / 5, cc->window);
+	return div_u64(cc->window < cc->threshold ? rtt / 2 : rtt / 16 * 13, cc->window);
 }
 
 /* Return how many of @count packets may leave now, which is none or at least @least. */
@@ -245,6 +245,7 @@ u32 rxe_turn_take(struct rxe_conn *conn, struct rxe_claim *claim)
 	if (!count && !share->waits) {
 		list_add_tail(&share->node, &lane->waiting[claim->quick ? RXE_QUICK : RXE_BULK]);
 		share->waits = true;
+		share->quick = claim->quick;
 		/* It may now be first in line, and its turn, if it had one, is over. */
 		share->turn = 0;
 		share->send_at = 0;
@@ -252,7 +253,7 @@ u32 rxe_turn_take(struct rxe_conn *conn, struct rxe_claim *claim)
 	}
 	if (count) {
 		if (share->waits)
-			lane->quick_turns = claim->quick ? min(lane->quick_turns + 1, U8_MAX) : 0;
+			lane->quick_turns = share->quick ? min(lane->quick_turns + 1, U8_MAX) : 0;
 		rxe_turn_dequeue(share);
 		claim->ask_ecn = rxe_turn_asks_ecn(share->peer);
 		rxe_turn_charge(share, share->charged + count);

@@ -248,8 +248,11 @@ static void rxe_wire_send_repair(struct rxe_conn *conn)
 	rxe_wire_describe(conn, wqe, req->oldest, index, count, &burst);
 	burst.flags |= RXE_ACK_REQ;
 	count = rxe_wire_transmit(conn, req->ring.index, &burst, count);
-	if (!count)
+	/* While it waits for a page, what it had sent must not fill the window. */
+	if (!count) {
+		req->share.gone = req->high;
 		return;
+	}
 	req->unasked = 0;
 	rxe_repair_sent(conn, count);
 	if (count == 1 && rxe_wire_repairs_twice(req)) {
