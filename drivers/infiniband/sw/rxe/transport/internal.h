@@ -177,7 +177,7 @@ static inline void rxe_send_again(struct rxe_requester *req, rxe_psn_t psn)
 		req->share.gone = psn;
 }
 
-/* A QP sends only under its peer's lock, so all that it has sent left before any new cut. */
+/* A QP asks its peer before it sends, so all that it has sent was allowed before any new cut. */
 static inline void rxe_share_note_cuts(struct rxe_requester *req)
 {
 	if (unlikely(req->share.cuts != req->share.lane->cc.cuts)) {

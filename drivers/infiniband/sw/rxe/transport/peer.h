@@ -13,6 +13,8 @@ struct rxe_conn;
 
 /* A QP asks for an ACK after this many packets, and waits for no more room than that to send. */
 #define RXE_ACK_EVERY	15U
+/* A run of small messages is lent up to this many packets at a time. */
+#define RXE_MAX_SPARE	32U
 
 /* The queues of QPs that wait for a turn. */
 enum { RXE_QUICK, RXE_BULK, RXE_NR_QUEUES };
@@ -115,6 +117,7 @@ struct rxe_outlook {
  * @timed_at: when that packet left, or 0 if none is being timed
  * @unsampled_probes: the tail probes since its last sample
  * @turn: the packets that it may still send in this run, although others wait
+ * @spare: the packets that it may send in this run without asking, which are part of @charged
  * @asked: it has been refused in this run, and wants to keep its place
  * @send_at: when pacing lets it send, if that is all that it waits for
  * @outlook: its copy of what the QPs have learnt
@@ -137,6 +140,7 @@ struct rxe_share {
 	u8 unsampled_probes;
 
 	u32 turn;
+	u32 spare;
 	bool asked;
 	u64 send_at;
 	struct rxe_outlook outlook;
@@ -154,6 +158,7 @@ struct rxe_share {
  * @least: the fewest that are worth sending
  * @inbound: they are READ responses
  * @quick: they are a lone small request, or were sent before, and go ahead of bulk data
+ * @more: more requests follow in this run
  * @ask_ecn: set if the one packet that is granted is to carry ECN's mark
  * @tight: set if the window is in short supply, so that the packets should ask for an ACK
  */
@@ -162,6 +167,7 @@ struct rxe_claim {
 	u32 least;
 	bool inbound;
 	bool quick;
+	bool more;
 	bool ask_ecn;
 	bool tight;
 };

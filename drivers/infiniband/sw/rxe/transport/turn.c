@@ -58,6 +58,7 @@ static void rxe_turn_charge(struct rxe_share *share, u32 packets)
 {
 	share->lane->flight += packets - share->charged;
 	share->charged = packets;
+	share->spare = 0;
 }
 
 /* Return the requester's packets that may be in the network. */
@@ -224,6 +225,17 @@ static void rxe_turn_enter_lane(struct rxe_requester *req, struct rxe_lane *lane
 	rxe_turn_charge(share, rxe_turn_flight(req));
 }
 
+/* Where nothing is scarce, a run of small messages need not take the lock for each. */
+static void rxe_turn_lend(struct rxe_share *share)
+{
+	u32 spare = min(rxe_turn_room(share->lane) - RXE_ACK_EVERY, RXE_MAX_SPARE);
+
+	if (rxe_turn_gap(&share->lane->cc))
+		return;
+	rxe_turn_charge(share, share->charged + spare);
+	share->spare = spare;
+}
+
 /**
  * rxe_turn_take() - ask for a part of the window
  * @conn: the QP, which calls rxe_turn_end() before its run ends
@@ -266,6 +278,8 @@ u32 rxe_turn_take(struct rxe_conn *conn, struct rxe_claim *claim)
 	lane->cc.limited = (!count && (!share->send_at || rxe_turn_trickles(&lane->cc))) ||
 			   2 * lane->flight >= rxe_congestion_packets(&lane->cc);
 	claim->tight = rxe_turn_room(lane) < RXE_ACK_EVERY || rxe_turn_next(lane);
+	if (claim->more && count && !claim->tight)
+		rxe_turn_lend(share);
 	rxe_turn_look(share);
 	rxe_turn_pass(lane, share);
 	spin_unlock(&share->peer->lock);
@@ -283,6 +297,7 @@ void rxe_turn_end(struct rxe_conn *conn)
 
 	rxe_assert_locked(&conn->req.side);
 	share->turn = 0;
+	share->spare = 0;
 	share->asked = false;
 	if (!leaves && share->charged == rxe_turn_flight(&conn->req))
 		return;

@@ -88,6 +88,11 @@ static bool rxe_wire_claim_piece(struct rxe_conn *conn, u32 left, struct rxe_cla
 	       (req->recovery.state != RXE_REREAD || req->share.outlook.paced);
 }
 
+static bool rxe_wire_has_more(const struct rxe_requester *req)
+{
+	return req->cur_index + 1 - req->ring.index < rxe_ring_pending(&req->ring);
+}
+
 /* Return how many of @count packets from @index of @wqe on may be sent or asked for now. */
 static u32 rxe_wire_claim(struct rxe_conn *conn, const struct rxe_send *wqe, u32 index, u32 count,
 			  struct rxe_claim *claim)
@@ -99,6 +104,7 @@ static u32 rxe_wire_claim(struct rxe_conn *conn, const struct rxe_send *wqe, u32
 		.most = count,
 		.least = clamp(req->share.outlook.window / BURSTS_A_WINDOW, 1U, min(count, RXE_ACK_EVERY)),
 		.inbound = wqe->op == RXE_OP_READ,
+		.more = count == 1 && !rxe_op_is_rd_atomic(wqe->op) && rxe_wire_has_more(req),
 		.quick = req->next != req->high ||
 			 (wqe->packets <= QUICK_PACKETS && rxe_ring_pending(&req->ring) == 1),
 	};
@@ -110,6 +116,7 @@ static u32 rxe_wire_claim(struct rxe_conn *conn, const struct rxe_send *wqe, u32
 	}
 	if (!reach)
 		return 0;
+	claim->more &= reach > RXE_MAX_SPARE;
 	claim->most = min(claim->most, reach);
 	claim->least = min(claim->least, reach);
 	count = rxe_turn_take(conn, claim);
@@ -139,11 +146,14 @@ static u32 rxe_wire_send_reliable(struct rxe_conn *conn, const struct rxe_send *
 {
 	struct rxe_requester *req = &conn->req;
 	bool rd_atomic = rxe_op_is_rd_atomic(wqe->op), fresh = req->next == req->high;
-	struct rxe_claim claim;
+	struct rxe_claim claim = {};
 	struct rxe_burst burst;
 	u32 sent;
 
-	count = rxe_wire_claim(conn, wqe, index, count, &claim);
+	if (count <= req->share.spare && !rd_atomic)
+		req->share.spare -= count;
+	else
+		count = rxe_wire_claim(conn, wqe, index, count, &claim);
 	if (!count)
 		return 0;
 
@@ -152,7 +162,7 @@ static u32 rxe_wire_send_reliable(struct rxe_conn *conn, const struct rxe_send *
 		burst.flags |= RXE_ACK_REQ;
 	if (unlikely(claim.ask_ecn))
 		burst.flags |= RXE_CONGESTED;
-	if (req->cur_index + 1 - req->ring.index < rxe_ring_pending(&req->ring))
+	if (rxe_wire_has_more(req))
 		burst.flags |= RXE_MORE;
 	sent = rxe_wire_transmit(conn, req->cur_index, &burst, count);
 	if (!sent)
