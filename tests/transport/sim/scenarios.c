@@ -13,8 +13,8 @@
 #define SLOW(bytes)	.delay = 100 * US, .mbits = 40, .queue = (bytes)
 #define NARROW		{ .delay = 100 * US, .mbits = 25, .queue = 64 * KIB }
 #define MIDDLING	.delay = MS, .mbits = 1000, .queue = MIB
-#define GROWS(ms)	{ .delay = MS, .mbits = 200, .queue = MIB,			\
-			  .longer_from = 2 * S, .longer = (ms) * MS / 2 }
+#define GROWS(ms, bytes) { .delay = MS, .mbits = 200, .queue = (bytes),			\
+			   .longer_from = S, .longer = (ms) * MS / 2 }
 #define SHARED(rate, ms, queue_ms) { .delay = (ms) * MS / 2, .mbits = (rate),		\
 				     .queue = (rate) * (queue_ms) * 125 }
 #define STALLING	{ .delay = 250 * US, .mbits = 1000, .queue = MIB,		\
@@ -33,8 +33,10 @@ static const struct scenario scenarios[] = {
 	{ "incast/ecn", { FAST, .queue = 4 * MIB, .mark_above = 256 * KIB },
 	  1000, 1024, 16 * KIB, 150 * MS, 100 * MS, WRITE_ONLY },
 	{ "turns", QUICK(0), 1000, 1024, MIB, 0, 2 * S, ONE_HOST },
-	{ "longer/40ms", GROWS(40), 1, 1024, MIB, 6 * S, S, VERSUS_CLEAN },
-	{ "longer/20ms", GROWS(20), 1, 1024, MIB, 6 * S, S, VERSUS_CLEAN },
+	{ "longer/40ms", GROWS(40, 500000), 1, 1024, MIB, 5 * S, S, VERSUS_CLEAN },
+	{ "longer/40ms-deep", GROWS(40, MIB), 1, 1024, MIB, 5 * S, S, VERSUS_CLEAN },
+	{ "longer/40ms-shallow", GROWS(40, 128 * KIB), 1, 1024, MIB, 5 * S, S, VERSUS_CLEAN },
+	{ "longer/20ms", GROWS(20, 128 * KIB), 1, 1024, MIB, 5 * S, S, VERSUS_CLEAN },
 	{ "reorder/early", { MIDDLING, .hurrying = 10000 }, 1, 1024, MIB, S, 2 * S, VERSUS_CLEAN },
 	{ "reorder/late", { MIDDLING, .reordering = 10000, .lateness = MS },
 	  1, 1024, MIB, S, 2 * S, VERSUS_CLEAN },

@@ -145,7 +145,9 @@ static bool rxe_congestion_is_late(const struct rxe_congestion *cc, const struct
 
 static bool rxe_congestion_min_has_expired(const struct rxe_congestion *cc, u64 now)
 {
-	bool tried = cc->rtt.recent < 2 * cc->trial.before;
+	/* A delay that the full window does not add to may be the path's after all. */
+	bool tried = cc->rtt.recent < 2 * cc->trial.before &&
+		     cc->rtt.recent - cc->rtt.recent / 16 > cc->trial.during;
 
 	return now - cc->rtt.min_at > (tried ? TRIAL_MEMORIES : 1) * rxe_path_memory();
 }
@@ -172,7 +174,6 @@ static void rxe_congestion_judge_trial(struct rxe_congestion *cc, const struct r
 {
 	const struct rxe_trial *trial = &cc->trial;
 	u64 bearable = answer->timeout ? MAX_QUEUE_TIMEOUTS * answer->timeout : U64_MAX;
-	u64 least = min(trial->during, trial->before);
 
 	cc->rtt.min_at = answer->now;
 	if (trial->late && trial->during < trial->before * 5 / 8) {
@@ -182,7 +183,7 @@ static void rxe_congestion_judge_trial(struct rxe_congestion *cc, const struct r
 	rxe_congestion_end_trial(cc);
 	if (trial->during > trial->before - trial->before / 16)
 		rxe_rtt_rebase(&cc->rtt,
-			       max(cc->rtt.min, min(least, bearable / 4 * 3)), answer->now);
+			       max(cc->rtt.min, min(trial->during, bearable / 4 * 3)), answer->now);
 	if (trial->late) {
 		cc->tolerated = min(2 * trial->before, bearable);
 		cc->tolerated_until = answer->now + TRIAL_MEMORIES * rxe_path_memory();

@@ -4,17 +4,18 @@
 
 /* The hosts work on at least the first of these many packets at once, and at most the second. */
 #define MIN_HOST_PACKETS	16U
-#define MAX_HOST_PACKETS	128
+#define MAX_HOST_PACKETS	128U
 
 static struct rxe_queueing rxe_rtt_queueing(const struct rxe_rtt *rtt, u32 flight)
 {
 	u64 base = rtt->min + min_t(u64, rtt->min / 16, RXE_RTT_NOISE);
+	u64 burst = clamp(flight, MIN_HOST_PACKETS, MAX_HOST_PACKETS);
 	struct rxe_queueing part = {};
 
 	if (rtt->recent <= base)
 		return part;
 	part.excess = div64_u64((rtt->recent - base) * RXE_WHOLE_PART, rtt->recent);
-	if (rtt->recent - base > (u64)max(flight, MIN_HOST_PACKETS) * RXE_HOST_PACKET_TIME ||
+	if (rtt->recent - base > burst * RXE_HOST_PACKET_TIME ||
 	    flight * part.excess > MAX_HOST_PACKETS * RXE_WHOLE_PART)
 		part.certain = part.excess;
 	return part;
