@@ -181,9 +181,11 @@ static void rxe_congestion_judge_trial(struct rxe_congestion *cc, const struct r
 		return;
 	}
 	rxe_congestion_end_trial(cc);
-	if (trial->during > trial->before - trial->before / 16)
+	if (trial->during > trial->before - trial->before / 16) {
+		cc->calm_after = 0;
 		rxe_rtt_rebase(&cc->rtt,
 			       max(cc->rtt.min, min(trial->during, bearable / 4 * 3)), answer->now);
+	}
 	if (trial->late) {
 		cc->tolerated = min(2 * trial->before, bearable);
 		cc->tolerated_until = answer->now + TRIAL_MEMORIES * rxe_path_memory();
@@ -274,6 +276,9 @@ void rxe_congestion_react(struct rxe_congestion *cc, enum rxe_sign sign,
 		part = min(part, CUT_GAIN * (u32)queueing.excess);
 	if (!part)
 		return;
+	/* A window that grows fast has gone further past the queue than the last samples show. */
+	if (cc->calm_rounds > CALM_ROUNDS && rxe_rtt_is_long(&cc->rtt))
+		part = FULL_CUT;
 	/* The queue is full, and if this cut empties it, the room is TCP's as much as ours. */
 	if (part == FULL_CUT && queueing.certain && rxe_rtt_is_long(&cc->rtt))
 		cc->calm_after = now + rxe_path_memory();

@@ -190,6 +190,9 @@ static u32 rxe_turn_decide(struct rxe_requester *req, const struct rxe_claim *cl
 	if (room < *needs)
 		return 0;
 	most = min(most, room);
+	/* Behind a hole no ACK holds new data back, so the pace must not be ahead of the window. */
+	if (req->recovery.state == RXE_REPAIR)
+		gap += gap / 4;
 	most = gap ? rxe_turn_pace(req, most, *needs, gap) : most;
 	if (most)
 		share->turn = (share->turn ?: turn) - min(most, share->turn ?: turn);
