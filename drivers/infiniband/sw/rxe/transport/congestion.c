@@ -62,6 +62,12 @@ void rxe_congestion_init(struct rxe_congestion *cc)
 	};
 }
 
+/* A queue may be too short to show as delay, and is then best approached slowly. */
+static bool rxe_congestion_nears_ceiling(const struct rxe_congestion *cc)
+{
+	return cc->window > cc->ceiling - cc->ceiling / 8 && cc->window < cc->ceiling;
+}
+
 /* Return what the window may gain in the round trip that begins. */
 static u32 rxe_congestion_next_step(struct rxe_congestion *cc, u64 now)
 {
@@ -70,7 +76,7 @@ static u32 rxe_congestion_next_step(struct rxe_congestion *cc, u64 now)
 	u64 step = 1 + div64_u64(ms * ms * us, CUBIC_MS2_US);
 
 	if (cc->rtt.queueing.certain || cc->loss > CALM_LOSS || cc->crowded_for ||
-	    now < cc->calm_after)
+	    now < cc->calm_after || rxe_congestion_nears_ceiling(cc))
 		cc->calm_rounds = 0;
 	else if (cc->calm_rounds < CALM_ROUNDS + ilog2(RXE_MAX_WINDOW))
 		cc->calm_rounds++;
@@ -183,6 +189,7 @@ static void rxe_congestion_judge_trial(struct rxe_congestion *cc, const struct r
 	rxe_congestion_end_trial(cc);
 	if (trial->during > trial->before - trial->before / 16) {
 		cc->calm_after = 0;
+		cc->ceiling = 0;
 		rxe_rtt_rebase(&cc->rtt,
 			       max(cc->rtt.min, min(trial->during, bearable / 4 * 3)), answer->now);
 	}
@@ -283,6 +290,8 @@ void rxe_congestion_react(struct rxe_congestion *cc, enum rxe_sign sign,
 	if (part == FULL_CUT && queueing.certain && rxe_rtt_is_long(&cc->rtt))
 		cc->calm_after = now + rxe_path_memory();
 	rxe_congestion_end_trial(cc);
+	if (sign == RXE_SIGN_DENSE)
+		cc->ceiling = cc->window;
 	cc->undo = (struct rxe_undo){ sign < RXE_SIGN_MARK ? cc->window : 0, cc->threshold, false };
 	rxe_congestion_cut(cc, part, crowded ? MIN_WINDOW : MILD_WINDOW, now);
 }
@@ -324,6 +333,7 @@ bool rxe_congestion_undo(struct rxe_congestion *cc, bool timeout, u64 now)
 	cc->threshold = cc->undo.threshold;
 	cc->undo.window = 0;
 	cc->calm_after = 0;
+	cc->ceiling = 0;
 	if (timeout)
 		cc->undo_after = now + rxe_path_memory();
 	return true;

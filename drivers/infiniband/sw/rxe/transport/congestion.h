@@ -52,6 +52,7 @@ struct rxe_undo {
  * @step: the packets by which the window grows in this round trip
  * @calm_rounds: the round trips since the last cut or sign of a queue
  * @calm_after: none counts before this time
+ * @ceiling: nor just below this, the window at which losses were last dense
  * @loss: the part of recent packets that were lost, in %RXE_PACKET_PARTS
  * @memory: the packets that @loss is the average of
  * @crowded_for: the packets for which no loss is put down to chance
@@ -75,6 +76,7 @@ struct rxe_congestion {
 	u32 step;
 	u8 calm_rounds;
 	u64 calm_after;
+	u32 ceiling;
 
 	u32 loss;
 	u32 memory;
