@@ -48,6 +48,7 @@ typedef u64 atomic64_t;
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)
 #define ilog2(n)		(31 - __builtin_clz(n))
+#define roundup_pow_of_two(n)	(2U << ilog2((n) - 1))
 #define div_u64(a, b)		((u64)(a) / (u32)(b))
 #define div64_u64(a, b)		((u64)(a) / (u64)(b))
 #define DIV_ROUND_UP(a, b)	(((a) + (b) - 1) / (b))

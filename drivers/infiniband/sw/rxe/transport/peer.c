@@ -63,6 +63,7 @@ static void rxe_peer_unlock(struct rxe_conn *conn)
 	share->outlook.soonest = rxe_peer_soonest(lane);
 	share->outlook.reorder_quarters = lane->reorder_quarters;
 	share->outlook.lossy = lane->cc.loss;
+	share->outlook.very_lossy = lane->cc.loss > RXE_PACKET_PARTS / 50;
 	share->outlook.keeps_early = share->peer->keeps_early;
 	spin_unlock(&share->peer->lock);
 }

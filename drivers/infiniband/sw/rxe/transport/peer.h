@@ -87,6 +87,7 @@ struct rxe_peer {
  * @queueing: how much of the round trip is a queue
  * @reorder_quarters: see &struct rxe_lane
  * @lossy: a packet has been lost lately
+ * @very_lossy: more than one in fifty have
  * @paced: packets are spaced out in time
  * @keeps_early: see &struct rxe_peer
  * @ecn: the peer answers ECN's mark
@@ -100,6 +101,7 @@ struct rxe_outlook {
 	struct rxe_queueing queueing;
 	u8 reorder_quarters;
 	bool lossy;
+	bool very_lossy;
 	bool paced;
 	bool keeps_early;
 	bool ecn;

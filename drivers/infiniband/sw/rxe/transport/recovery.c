@@ -7,9 +7,9 @@ static u64 rxe_recovery_probe_delay(const struct rxe_outlook *outlook)
 {
 	if (!outlook->rtt)
 		return RXE_FIRST_PROBE_DELAY;
-	/* Where packets are being lost, a needless probe costs less than a late one. */
+	/* Only where much is lost does an early probe save more than its timer costs. */
 	return outlook->rtt + max(4 * outlook->spread, outlook->rtt / 2) +
-	       (outlook->lossy ? RXE_HOST_NOISE : RXE_PROBE_SLACK);
+	       (outlook->very_lossy ? RXE_HOST_NOISE : RXE_PROBE_SLACK);
 }
 
 /**

@@ -4,17 +4,20 @@
 
 /* A packet's place is sought only this far, which bounds what a peer can cost us. */
 #define MAX_SEARCH	1024
+#define JOINED_PAYLOAD	1024
+#define JOINED_BYTES	(512 << 10)
 
 /*
  * Packets are copied, so that the bounds count real memory and no receive buffer of the NIC stays
- * pinned. The payload is allocated apart because an MTU is a power of two. Only a datagram has
- * an envelope.
+ * pinned. An MTU is a power of two, so a payload that shares the packet's allocation doubles it.
+ * That is quicker, and done while an RC side holds little. Only a datagram has an envelope.
  */
 struct rxe_held_packet {
 	struct list_head node;
 	struct rxe_burst burst;
 	struct rxe_sge sge;
-	void *payload;
+	void *apart;
+	u32 cost;
 	struct rxe_envelope envelope[];
 };
 
@@ -76,9 +79,10 @@ static bool rxe_reorder_charge(const struct rxe_reorder *held, struct rxe_conn *
 }
 
 /* Fill in @packet from packet @index of @burst. Only a local sender's memory can fail. */
-static enum rxe_verdict rxe_reorder_copy(struct rxe_held_packet *packet,
-					 const struct rxe_burst *burst, u32 index, u32 length)
+static enum rxe_verdict rxe_reorder_copy(struct rxe_held_packet *packet, void *payload,
+					 const struct rxe_burst *burst, u32 index)
 {
+	u32 length = rxe_burst_payload(burst, index);
 	struct rxe_burst *copy = &packet->burst;
 	enum rxe_mem_result result;
 
@@ -87,13 +91,13 @@ static enum rxe_verdict rxe_reorder_copy(struct rxe_held_packet *packet,
 		rxe_burst_skip(copy, index);
 	if (copy->count > 1)
 		copy->flags &= ~RXE_END_FLAGS;
-	result = rxe_copy_out(burst->runner, packet->payload, &copy->data, length);
+	result = rxe_copy_out(burst->runner, payload, &copy->data, length);
 	if (result != RXE_MEM_OK)
 		return result == RXE_MEM_WAIT ? RXE_WAIT : RXE_BAD_BUFFER;
 
 	copy->count = 1;
 	copy->length = length;
-	copy->data = rxe_cursor_plain(&packet->sge, packet->payload, length);
+	copy->data = rxe_cursor_plain(&packet->sge, payload, length);
 	copy->envelope = NULL;
 	if (burst->service == RXE_UD) {
 		*packet->envelope = *burst->envelope;
@@ -107,23 +111,27 @@ static enum rxe_verdict rxe_reorder_insert(struct rxe_reorder *held, struct rxe_
 					   const struct rxe_burst *burst, u32 index,
 					   struct list_head *place)
 {
-	u32 length = rxe_burst_payload(burst, index), cost = rxe_reorder_overhead(burst) + length;
+	u32 length = rxe_burst_payload(burst, index), size = rxe_reorder_overhead(burst);
+	bool joined = !length || (length <= JOINED_PAYLOAD && held->bytes < JOINED_BYTES &&
+				  conn->service == RXE_RC);
+	u32 cost = joined ? roundup_pow_of_two(size + length) : size + length;
 	enum rxe_verdict verdict = RXE_LOST;
 	struct rxe_held_packet *packet = NULL;
 
 	if (rxe_reorder_charge(held, conn, cost))
-		packet = rxe_env_alloc(conn, cost - length);
+		packet = rxe_env_alloc(conn, joined ? cost : size);
 	if (!packet)
 		goto uncharge;
-	packet->payload = length ? rxe_env_alloc(conn, length) : NULL;
-	if (!length || packet->payload)
-		verdict = rxe_reorder_copy(packet, burst, index, length);
+	packet->cost = cost;
+	packet->apart = joined ? NULL : rxe_env_alloc(conn, length);
+	if (joined || packet->apart)
+		verdict = rxe_reorder_copy(packet, packet->apart ?: (u8 *)packet + size, burst, index);
 	if (verdict == RXE_DONE) {
 		list_add(&packet->node, place);
 		held->bytes += cost;
 		return RXE_DONE;
 	}
-	kfree(packet->payload);
+	kfree(packet->apart);
 	kfree(packet);
 uncharge:
 	atomic_sub(cost, &conn->shared->held_bytes);
@@ -194,14 +202,14 @@ const struct rxe_burst *rxe_reorder_peek(const struct rxe_reorder *held)
 void rxe_reorder_pop(struct rxe_reorder *held, struct rxe_conn *conn)
 {
 	struct rxe_held_packet *packet = list_first_entry(&held->packets, typeof(*packet), node);
-	u32 cost = rxe_reorder_overhead(&packet->burst) + packet->burst.length;
+	u32 cost = packet->cost;
 
 	held->bytes -= cost;
 	atomic_sub(cost, &conn->shared->held_bytes);
 	if (held->last_place == &packet->node)
 		held->last_place = NULL;
 	list_del(&packet->node);
-	kfree(packet->payload);
+	kfree(packet->apart);
 	kfree(packet);
 }
 

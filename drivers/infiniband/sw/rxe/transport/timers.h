@@ -45,9 +45,9 @@
 /* Successive waits are 1, 2 and then 3.5 timeouts, of the 4 that the specification allows. */
 #define RXE_MAX_TIMEOUT_HALVES		7U
 
-/* A tail probe waits this long until a round trip is measured, and then this much beyond two. */
+/* A tail probe waits this long until a round trip is measured, and then this much beyond it. */
 #define RXE_FIRST_PROBE_DELAY		(10 * NSEC_PER_MSEC)
-#define RXE_PROBE_SLACK			(100 * NSEC_PER_USEC)
+#define RXE_PROBE_SLACK			(250 * NSEC_PER_USEC)
 /* The wait doubles this often, up to two ACK timeouts. Without a timeout, probes then end. */
 #define RXE_PROBE_DOUBLINGS		12
 /* Two probes with no sample double the wait, which must outgrow a 1,000 times longer round trip. */
