@@ -157,6 +157,7 @@ qps_can_be_killed_while_they_wait_for_a_turn() {
 	narrow add
 	start_traffic --qps 32 --timeout 14
 	wait_for some_qp_waits_for_the_window
+	# shellcheck disable=SC2154 # start_traffic sets them
 	kill -KILL "$client" "$server"
 	wait "$client" "$server" || true
 	exchange
