@@ -76,6 +76,7 @@ soak_survives() {
 # newer data.
 sequence_lock_is_read_in_order() {
 	local -A netem=([loss]='loss 3%' [reordering]='delay 1ms reorder 30%')
+	local -A symptom=([loss]=retransmitted_pkts [reordering]=reordered_pkts)
 
 	network single
 	tc -batch - <<-END
@@ -83,7 +84,7 @@ sequence_lock_is_read_in_order() {
 		qdisc add dev port2 root netem delay 300us
 	END
 	network_test rxe1 rxe2 sequence_lock_is_read_in_order
-	expect_growth rxe1 retransmitted_pkts -ge "$HITS"
+	expect_growth rxe1 "${symptom[$1]}" -ge "$HITS"
 	on_ports delete
 }
 
