@@ -23,7 +23,7 @@
 			  .stall = 150 * MS, .stall_every = 3 * S }
 
 static const struct scenario scenarios[] = {
-	{ "100g", { FAST, .queue = MIB }, 1, 4096, MIB, 10 * MS, 30 * MS, 0 },
+	{ "100g", { FAST, .queue = MIB }, 1, 4096, MIB, 50 * MS, 300 * MS, 0 },
 	{ "incast/64", NARROW, 64, 1024, 64 * KIB, 5 * S, 20 * S, ONE_HOST },
 	{ "incast/256", NARROW, 256, 1024, 64 * KIB, 5 * S, 20 * S, ONE_HOST },
 	{ "incast/hosts", NARROW, 128, 1024, 64 * KIB, 10 * S, 40 * S, 0 },
@@ -51,10 +51,12 @@ static const struct scenario scenarios[] = {
 	{ "loss1/gbn-requester", SHORT(10000), 1, 1024, MIB, 100 * MS, S, GBN_REQUESTER | WRITE_ONLY },
 	{ "loss1/strict", SHORT(10000), 1, 1024, MIB, 100 * MS, S, STRICT },
 	{ "loss1/ours-10g", QUICK(10000), 1, 1024, MIB, 20 * MS, 200 * MS, VERSUS_CLEAN },
+	{ "loss1/4k", QUICK(10000), 1, 4096, MIB, 20 * MS, 200 * MS, 0 },
 	{ "loss5/ours-1g", SHORT(50000), 1, 1024, MIB, 100 * MS, S, VERSUS_CLEAN },
 	{ "loss5/gbn-responder", SHORT(50000), 1, 1024, MIB, 100 * MS, S, GBN_RESPONDER },
 	{ "loss5/gbn-requester", SHORT(50000), 1, 1024, MIB, 100 * MS, S, GBN_REQUESTER | WRITE_ONLY },
 	{ "loss5/ours-10g", QUICK(50000), 1, 1024, MIB, 20 * MS, 200 * MS, VERSUS_CLEAN },
+	{ "loss5/4k", QUICK(50000), 1, 4096, MIB, 20 * MS, 200 * MS, 0 },
 	{ "rival/25m", SHARED(25, 1, 20), 1, 1024, MIB, 10 * S, 40 * S, BESIDE_TCP },
 	{ "rival/100m", SHARED(100, 4, 20), 1, 1024, MIB, 10 * S, 30 * S, BESIDE_TCP },
 	{ "rival/deep", SHARED(40, 1, 100), 1, 1024, MIB, 10 * S, 60 * S, BESIDE_TCP },
