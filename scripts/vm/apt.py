@@ -1,41 +1,50 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Debian's packages, of this machine's release or a newer one, as files."""
+"""Debian's packages as files, whichever distribution this machine runs."""
 
+import fcntl
+import functools
 import re
+import shlex
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import cache
-from .host import VmError, output, say
+from .host import VmError, output, progress, require
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-# The releases beyond Debian 12 that we fetch from.
-SUITES = {"13": "trixie"}
+SUITES = {"12": "bookworm", "13": "trixie"}
 
-ADVICE = ("guest kernels come from Debian's archive: run 'apt-get update', or "
-          "give --kernel a folder")
-
-
-def mirror() -> str:
-    found = output("apt-get", "indextargets", "--format", "$(REPO_URI)",
-                   "Label: Debian", "Created-By: Packages").split()
-    if not found:
-        raise VmError("apt knows no Debian mirror: run 'apt-get update'")
-    return found[0]
+# Of this machine's settings we keep those that reach the network, such as a
+# proxy, and drop its sources, pins and hooks.
+SETTINGS = """\
+#clear APT::Update;
+#clear APT::Default-Release;
+#clear APT::Architectures;
+APT::Architecture "amd64";
+Acquire::Languages "none";
+Acquire::GzipIndexes "false";
+Dir::Etc::SourceList "{folder}/sources.list";
+Dir::Etc::SourceParts "-";
+Dir::Etc::Preferences "-";
+Dir::Etc::PreferencesParts "-";
+Dir::State::Lists "{folder}/lists";
+Dir::State::status "/dev/null";
+Dir::Cache "{folder}";
+Dir::Cache::pkgcache "pkgcache.bin";
+"""
 
 
 @dataclass(frozen=True)
 class Archive:
-    """Without options, it is the one that this machine installs from."""
+    """One release, with lists of its own in the cache."""
 
-    options: tuple[str, ...] = ()
+    mirror: str
+    settings: Path
 
     def _run(self, name: str, *args: str, cwd: Path | None = None) -> str:
-        try:
-            return output(name, *self.options, *args, cwd=cwd)
-        except VmError as error:
-            raise VmError(f"{error}\n{ADVICE}") from None
+        return output(name, "-c", self.settings, *args, cwd=cwd)
 
     def names(self, prefix: str) -> list[str]:
         return self._run("apt-cache", "pkgnames", prefix).split()
@@ -48,33 +57,86 @@ class Archive:
     def dependency(self, package: str, pattern: str) -> str:
         found = self.dependencies(package, pattern)
         if not found:
-            raise VmError(f"{package} needs nothing like {pattern}\n{ADVICE}")
+            raise VmError(f"Debian's {package} needs nothing like {pattern}: "
+                          "give --kernel a folder")
         return found[0]
 
     def unpack(self, packages: list[str], into: Path) -> None:
-        say(f"fetching {' '.join(packages)}")
-        with tempfile.TemporaryDirectory(dir=into) as downloads:
-            self._run("apt-get", "download", *packages, cwd=Path(downloads))
-            for deb in Path(downloads).glob("*.deb"):
-                output("dpkg-deb", "-x", deb, into)
+        with tempfile.TemporaryDirectory(dir=into) as name:
+            downloads = Path(name)
+
+            def fetched() -> str:
+                sizes = (deb.stat().st_size for deb in downloads.iterdir())
+                return f"{sum(sizes) >> 20} MiB"
+
+            with progress(f"fetching {' '.join(packages)}", fetched):
+                self._run("apt-get", "download", *packages, cwd=downloads)
+                for deb in downloads.glob("*.deb"):
+                    output("dpkg-deb", "-x", deb, into)
 
     def update(self) -> None:
         self._run("apt-get", "update", "--error-on=any")
 
 
-def newer(release: str) -> Archive:
-    """That release and its backports. This machine's apt is left alone."""
+def _used_here(label: str) -> list[str]:
+    return output("apt-get", "indextargets", "--format", "$(REPO_URI)",
+                  f"Label: {label}", "Created-By: Packages").split()[:1]
+
+
+def _used_by_mmdebstrap() -> list[str]:
+    """It writes them into each system that it makes, even an empty one."""
+    with tempfile.NamedTemporaryFile("r") as sources:
+        output("mmdebstrap", "--quiet", "--mode=chrootless",
+               "--variant=extract", "--skip=update,check/chrootless",
+               f"--keyring={KEYRING}",
+               '--setup-hook=cat "$1"/etc/apt/sources.list >'
+               + shlex.quote(sources.name), SUITES["12"], "/dev/null")
+        found: list[str] = re.findall(r"\S+://\S+", sources.read())
+    return [found[0], found[-1]]
+
+
+def _mirrors() -> Iterator[list[str]]:
+    """Debian's archive and its security archive: this machine's choice of
+    them if it has one, and then mmdebstrap's."""
+    if main := _used_here("Debian"):
+        yield main + (_used_here("Debian-Security") or main)
+    yield _used_by_mmdebstrap()
+
+
+def _sources(release: str, main: str, security: str) -> str:
+    # Debian 12's 6.12 is among its updates, and 13's newer kernels in its
+    # backports.
     suite = SUITES[release]
-    folder = cache.root() / "apt" / suite
+    places = [(main, suite)]
+    if release != "12":
+        places.append((main, f"{suite}-backports"))
+    elif security != main:
+        places.append((security, f"{suite}-security"))
+    return "".join(f"deb [signed-by={KEYRING}] {mirror} {name} main\n"
+                   for mirror, name in places)
+
+
+@functools.cache
+def archive(release: str) -> Archive:
+    """One of SUITES, brought up to date. This machine's apt is left alone."""
+    require("fetching from Debian's archive",
+            {"apt-get": "apt", "mmdebstrap": "mmdebstrap",
+             KEYRING: "debian-archive-keyring"})
+    folder = cache.root() / "apt" / SUITES[release]
     (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
-    (folder / "sources.list").write_text("".join(
-        f"deb [arch=amd64 signed-by={KEYRING}] {mirror()} {name} main\n"
-        for name in (suite, f"{suite}-backports")))
-    archive = Archive(tuple(f"-o{setting}" for setting in (
-        f"Dir::Etc::SourceList={folder}/sources.list",
-        "Dir::Etc::SourceParts=-", f"Dir::State::Lists={folder}/lists",
-        "Dir::State::status=/dev/null", f"Dir::Cache={folder}",
-        "Dir::Cache::pkgcache=pkgcache.bin", "Acquire::Languages=none",
-        "Acquire::GzipIndexes=false")))
-    archive.update()
-    return archive
+    failure = None
+    with (folder / "update.lock").open("w") as lock, \
+            progress(f"fetching the list of Debian {release}'s packages"):
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        cache.replace(folder / "settings", SETTINGS.format(folder=folder))
+        for main, security in _mirrors():
+            cache.replace(folder / "sources.list",
+                          _sources(release, main, security))
+            found = Archive(main, folder / "settings")
+            try:
+                found.update()
+                return found
+            except VmError as error:
+                failure = error
+    raise VmError(f"{failure}\nDebian's archive cannot be reached: check the "
+                  "network and apt's proxy, or give --kernel a folder")

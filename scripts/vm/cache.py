@@ -21,6 +21,13 @@ def key(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
+def replace(path: Path, text: str) -> None:
+    """Write a file that others may be reading. Writers must take turns."""
+    new = path.with_name(f".{path.name}.new")
+    new.write_text(text)
+    new.replace(path)
+
+
 def entry(name: str, fill: Callable[[Path], None]) -> Path:
     """Return the folder `name`, which `fill` populates if it is missing.
 

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import apt, cache
-from .host import VmError, output, program
+from .host import VmError, output, program, progress
 
 # Debian 12's series, and what their metapackages' names end in.
 SERIES = {"6.12": "6.12-amd64", "6.1": "amd64"}
@@ -34,7 +34,7 @@ PRUNING = cache.key(UNUSED_MODULES, KEPT_MODULES)
 # lacks them.
 PEER_DRIVERS = ("drivers/infiniband/sw/rxe", "drivers/infiniband/sw/siw")
 
-HOST = apt.Archive()
+OLDER = "12"
 # Every other series comes from this release, or from its backports.
 NEWER = "13"
 NEWER_HEADERS = re.compile(
@@ -75,14 +75,15 @@ def _newer_headers(archive: apt.Archive) -> dict[str, str]:
 
 def all_series() -> list[str]:
     """Those that Debian serves today, the oldest first."""
-    return sorted({*SERIES, *_newer_headers(apt.newer(NEWER))}, key=_numbers)
+    return sorted({*SERIES, *_newer_headers(apt.archive(NEWER))}, key=_numbers)
 
 
 def _find_headers(series: str) -> tuple[apt.Archive, str]:
     if meta := {**SERIES, **FLAVOURS}.get(series):
-        return HOST, HOST.dependency(f"linux-headers-{meta}",
-                                     r"linux-headers-\d+\.\d+\.\S+")
-    archive = apt.newer(NEWER)
+        archive = apt.archive(OLDER)
+        return archive, archive.dependency(f"linux-headers-{meta}",
+                                           r"linux-headers-\d+\.\d+\.\S+")
+    archive = apt.archive(NEWER)
     headers = _newer_headers(archive)
     if series not in headers:
         raise VmError(f"Debian serves no kernel {series}: give one of "
@@ -144,10 +145,10 @@ def _prepare(into: Path, release: str) -> None:
     modules = into / "lib/modules" / release
     for folder in UNUSED_MODULES:
         _prune(modules / "kernel", Path(folder))
-    with ThreadPoolExecutor() as pool:
+    with progress(f"unpacking {release}"), ThreadPoolExecutor() as pool:
         list(pool.map(_decompress_module,
                       list((modules / "kernel").rglob("*.ko.xz"))))
-    output("depmod", "-b", into, release)
+        output("depmod", "-b", into, release)
     _extract_vmlinux(into / f"boot/vmlinuz-{release}",
                      into / f"boot/vmlinux-{release}")
 
@@ -165,18 +166,19 @@ def unpack_image(deb: Path, into: Path) -> None:
 def unpack_source(series: str, into: Path, without: Iterable[str]) -> None:
     """Fill `into` with the kernel's source tree, less tar's patterns."""
     package = f"linux-source-{series}"
-    archive = HOST if series in SERIES else apt.newer(NEWER)
+    archive = apt.archive(OLDER if series in SERIES else NEWER)
     with tempfile.TemporaryDirectory(dir=into) as scratch:
         archive.unpack([package], Path(scratch))
-        output("tar", "-I", "xz -T0", "-C", into, "--strip-components=1",
-               "--no-same-owner",
-               *(f"--exclude={pattern}" for pattern in without),
-               "-xf", f"{scratch}/usr/src/{package}.tar.xz")
+        with progress(f"unpacking {package}"):
+            output("tar", "-I", "xz -T0", "-C", into, "--strip-components=1",
+                   "--no-same-owner",
+                   *(f"--exclude={pattern}" for pattern in without),
+                   "-xf", f"{scratch}/usr/src/{package}.tar.xz")
 
 
 def served_source(oldest: str) -> str:
     """That series or, once the backports have dropped it, the next one."""
-    names = apt.newer(NEWER).names("linux-source-")
+    names = apt.archive(NEWER).names("linux-source-")
     served = [series for name in names
               if re.fullmatch(r"\d+\.\d+", series := name.rpartition("-")[2])
               and _numbers(series) >= _numbers(oldest)]
@@ -196,7 +198,8 @@ def fetch_source(series: str, into: Path) -> None:
 
 def package(name: str) -> Path:
     """A package's files, for one whose installation would change the host."""
-    return cache.entry(name, lambda into: HOST.unpack([name], into))
+    return cache.entry(name,
+                       lambda into: apt.archive(OLDER).unpack([name], into))
 
 
 def busybox() -> Path:

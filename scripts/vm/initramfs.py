@@ -87,6 +87,6 @@ def build(guest: Guest, port_folder: Path | None) -> bytes:
 
     files["rxe/settings"] = _settings(guest, our_tree, port_folder)
     files["rxe/command"] = _set_arguments(guest.command)
-    files["shares"] = _set_arguments(path.resolve() for path in guest.shares)
+    files["shares"] = _set_arguments(guest.shared_folders)
     files["from-host"] = _set_arguments(from_host if guest.root else [])
     return _cpio(files)

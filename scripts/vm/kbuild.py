@@ -8,9 +8,15 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from .host import PACKAGE, VmError, output, program, say
+from .host import PACKAGE, VmError, output, program, progress
 
 IMAGE = "arch/x86/boot/bzImage"
+# What a build runs or reads, and the package that has it.
+TOOLS = {"bc": "bc", "bison": "bison", "flex": "flex", "gcc": "gcc",
+         "make": "make", "patch": "patch", "perl": "perl", "xz": "xz-utils",
+         "/usr/include/stdio.h": "libc6-dev"}
+X86_TOOLS = {**TOOLS, "lz4": "lz4", "/usr/include/libelf.h": "libelf-dev",
+             "/usr/include/openssl/evp.h": "libssl-dev"}
 
 
 def fragments(*names: str) -> list[str]:
@@ -63,10 +69,16 @@ def configure(tree: Path, objects: Path, settings: list[str],
         raise VmError(f"Kconfig did not keep: {', '.join(lost)}")
 
 
-def build(tree: Path, objects: Path, *args: str, image: str = IMAGE) -> None:
-    say(f"building a kernel; progress is in {objects}/build.log")
-    make(tree, objects, f"-j{len(os.sched_getaffinity(0))}",
-         *args, Path(image).name, "modules")
+def build(tree: Path, objects: Path, *args: str, image: str = IMAGE,
+          files: int = 1900) -> None:
+    """`files` is how many a build from nothing compiles, more or less."""
+    def compiled() -> str:
+        count = (objects / "build.log").read_bytes().count(b"\n  CC ")
+        return f"{count} of about {files} files compiled"
+
+    with progress(f"building a kernel in {objects}", compiled):
+        make(tree, objects, f"-j{len(os.sched_getaffinity(0))}",
+             *args, Path(image).name, "modules")
 
 
 def install(objects: Path, into: Path, image: str = IMAGE) -> None:

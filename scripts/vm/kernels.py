@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from . import cache, debian, kbuild
-from .host import PACKAGE, VmError, kvm_works, output
+from .host import PACKAGE, VmError, kvm_works, output, require
 
 DEFAULT = "6.12"
 # Those that are built here, each from config/NAME.config, and from what.
@@ -75,6 +75,7 @@ def _checking(name: str) -> Path:
                  "kcsan": ["KCSAN_SANITIZE=n"]}.get(name, [])
 
     def fill(into: Path) -> None:
+        require(f"building the {name} kernel", kbuild.X86_TOOLS)
         # Kbuild records its own path, so the objects cannot move with `into`.
         # In place they also serve the next build, after an interruption or a
         # new setting, which leaves the previous kernel without its headers.
@@ -99,6 +100,7 @@ def _uml() -> Path:
         output("patch", "-p1", "-d", into, "-i", patch)
 
     def fill(into: Path) -> None:
+        require("building User-Mode Linux", kbuild.TOOLS)
         # The tree has the kernel's own rxe, so it is not among those to read.
         tree = cache.entry(f"build/uml-source-{cache.key(patch.read_text())}",
                            unpack)
@@ -106,7 +108,7 @@ def _uml() -> Path:
         for previous in cache.root().glob(f"kernels/{UML}-*"):
             shutil.rmtree(previous)
         kbuild.configure(tree, objects, settings, "ARCH=um")
-        kbuild.build(tree, objects, "ARCH=um", image="vmlinux")
+        kbuild.build(tree, objects, "ARCH=um", image="vmlinux", files=1450)
         kbuild.install(objects, into, image="vmlinux")
 
     key = cache.key(settings, patch.read_text())

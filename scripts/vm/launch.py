@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from . import initramfs
+from . import host, initramfs
 from .console import Console, find_splat, new_log
 from .host import VmError, say
 from .machine import Machine
@@ -23,6 +23,8 @@ EXIT_NO_RUN = 125
 
 POLL_SECONDS = 0.03
 TAIL_LINES = 40
+OWN_FOLDERS = (Path("/run"), Path("/dev"))
+OWN_TREES = ("/proc", "/sys")
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ class Result:
         detail = self.splat if self.booted else ""
         if self.timed_out or not detail:
             detail += self.tail
-        return f"{detail}vm: {what}; its console is in {self.log}\n"
+        return (f"{detail}{host.speaker}: {what}; its console is in "
+                f"{self.log}\n")
 
 
 def _check(guest: Guest) -> None:
@@ -70,6 +73,10 @@ def _check(guest: Guest) -> None:
     for folder in *guest.shares, guest.root:
         if folder and not folder.is_dir():
             raise VmError(f"{folder}: no such folder")
+    for share in guest.shared_folders:
+        if share in OWN_FOLDERS or any(map(share.is_relative_to, OWN_TREES)):
+            raise VmError(f"the guest has a {share} of its own, and cannot "
+                          "share this machine's: use another folder")
     if guest.interactive and not os.isatty(0):
         raise VmError("an interactive guest needs a terminal")
 

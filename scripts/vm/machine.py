@@ -58,14 +58,17 @@ class Machine(ABC):
         self._lent.append(copy)
         return copy
 
-    def spawn(self, command: list[str], output: int | None = None) -> None:
-        """Without `output`, an interactive process gets our terminal."""
+    def spawn(self, command: list[str], output: int | None = None,
+              env: dict[str, str] | None = None) -> None:
+        """Without `output`, an interactive process gets our terminal. Any
+        other is out of reach of the terminal's signals."""
         own = None if self.guest.interactive else subprocess.DEVNULL
         # setpriv has the kernel kill it when we die, however we die.
         self.process = subprocess.Popen(
             [program("setpriv"), "--pdeathsig", "KILL", *command],
             stdin=subprocess.DEVNULL if output else own, stdout=output or own,
-            stderr=output, pass_fds=self._lent)
+            stderr=output, pass_fds=self._lent, env=env,
+            start_new_session=not self.guest.interactive)
         self.stack.callback(_stop, self.process)
         self._until_spawn.close()
 

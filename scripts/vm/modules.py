@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Which modules a guest needs, and how its modprobe comes to find ours."""
 
+import hashlib
 import shutil
 from pathlib import Path
 
 from . import cache
-from .host import CHECKOUT, VmError, output
+from .host import CHECKOUT, VmError, output, progress, require
 from .kernels import Kernel
 from .spec import Guest
 
@@ -74,3 +75,28 @@ def tree_with(kernel: Kernel, module: Path) -> Path:
                if line.startswith(("depends:", "alias:", "softdep:"))]
     key = cache.key(kernel, kernel.image.stat().st_mtime_ns, indexed)
     return cache.entry(f"modules/{key}", fill) / "lib/modules" / kernel.release
+
+
+def build(kernel: Kernel) -> Path:
+    """Our module as its sources are now, from the cache or built into it."""
+    sources = CHECKOUT / "drivers/infiniband/sw/rxe"
+    digest = hashlib.sha256()
+    for path in sorted(sources.rglob("*")):
+        if path.suffix in (".c", ".h", ".S") or path.name == "Makefile":
+            digest.update(path.read_bytes())
+
+    def fill(into: Path) -> None:
+        require("building the driver", {"gcc": "gcc", "make": "make"})
+        choice = ([f"KERNEL={kernel.name}", "KDIR="] if kernel.name else
+                  ["KERNEL=", f"KDIR={kernel.headers}"])
+        # The objects stay, so that an edit of the driver is quick to try.
+        objects = cache.root() / f"build/driver-{cache.key(kernel, sources)}"
+        with progress(f"building the driver for {kernel.release}"):
+            output("env", *choice, CHECKOUT / "scripts/build-module",
+                   "--objects", objects, "-s")
+        shutil.copy(objects / "rdma_rxe.ko", into)
+
+    # An archive of the cache may keep only whole seconds.
+    key = cache.key(kernel, int(kernel.image.stat().st_mtime),
+                    digest.hexdigest())
+    return cache.entry(f"drivers/{key}", fill) / "rdma_rxe.ko"

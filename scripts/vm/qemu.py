@@ -50,7 +50,7 @@ def _folders(guest: Guest) -> list[str]:
     args = _export("host", Path("/"))
     if guest.root:
         args += _export("root", guest.root)
-    for index, share in enumerate(guest.shares):
+    for index, share in enumerate(guest.shared_folders):
         args += _export(f"share{index}", share, writable=True)
     return args
 

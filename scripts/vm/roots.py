@@ -7,15 +7,19 @@ from functools import partial
 from pathlib import Path
 
 from . import apt, cache
-from .host import CHECKOUT, PACKAGE, output, program, say
+from .host import CHECKOUT, PACKAGE, output, program, progress
+
+RELEASES = ("13",)
 
 
-def _bootstrap(suite: str, packages: list[str], into: Path) -> None:
-    say(f"making a root of Debian {suite}, which takes a few minutes")
+def _bootstrap(release: str, packages: list[str], into: Path) -> None:
+    mirror = apt.archive(release).mirror
     # Through an archive, the files become the caller's, root or not.
     archive = into / "root.tar"
-    output("mmdebstrap", "--variant=essential", f"--keyring={apt.KEYRING}",
-           f"--include={','.join(packages)}", suite, archive, apt.mirror())
+    with progress(f"making a root of Debian {release}, in a few minutes"):
+        output("mmdebstrap", "--variant=essential", f"--keyring={apt.KEYRING}",
+               f"--include={','.join(packages)}", apt.SUITES[release], archive,
+               mirror)
     output("tar", "-C", into, "--no-same-owner", "--exclude=./dev/*",
            "-xf", archive)
     archive.unlink()
@@ -27,7 +31,7 @@ def get(release: str) -> Path:
     packages = re.sub("#.*", "", listing).split()
     suite = apt.SUITES[release]
     return cache.entry(f"roots/{suite}-{cache.key(packages)}",
-                       partial(_bootstrap, suite, packages))
+                       partial(_bootstrap, release, packages))
 
 
 def enter(release: str, mounts: Iterable[tuple[Path, Path]]) -> list[str]:

@@ -34,3 +34,8 @@ class Guest:
     interactive: bool = False
     log: Path | None = None             # default: a new file in the cache
     cwd: Path = field(default_factory=Path.cwd)
+
+    @property
+    def shared_folders(self) -> list[Path]:
+        """The shares in the order of mounting, so that none hides another."""
+        return sorted({path.resolve() for path in self.shares})

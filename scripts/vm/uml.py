@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """User-Mode Linux: the guest's kernel as a process, on the real CPU."""
 
+import os
 import socket
 import struct
 import tempfile
@@ -8,6 +9,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from . import cache
 from .host import VmError
 from .machine import KERNEL_ARGS, PORTS, Machine
 from .spec import Guest
@@ -36,6 +38,19 @@ def cpuinfo(guest: Guest) -> bytes:
     details = first.partition("\n")[2]
     return "".join(f"processor\t: {number}\n{details}\n\n"
                    for number in range(guest.cpus)).encode()
+
+
+def _memory_folder(guest: Guest) -> str:
+    """UML keeps its memory in a file that it must be able to execute. In a
+    container, /dev/shm forbids that and is small."""
+    for folder in "/dev/shm", tempfile.gettempdir(), str(cache.root()):
+        if os.access(folder, os.W_OK):
+            found = os.statvfs(folder)
+            if (not found.f_flag & os.ST_NOEXEC
+                    and found.f_bavail * found.f_frsize > guest.memory << 20):
+                return folder
+    raise VmError(f"no folder has room for the guest's {guest.memory} MiB and "
+                  "allows execution: set TMPDIR, or give less --memory")
 
 
 class Uml(Machine):
@@ -68,7 +83,8 @@ class Uml(Machine):
              f"uml_dir={self.port_folder}", "umid=uml", "con=null",
              "con0=null,fd:1", *terminal, "console=tty0",
              *" ".join([KERNEL_ARGS, *guest.append]).split()],
-            output=console)
+            output=console,
+            env={**os.environ, "TMPDIR": _memory_folder(guest)})
 
     def read_console(self, wait: float) -> bytes:
         if data := self._console.read():
