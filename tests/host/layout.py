@@ -15,10 +15,11 @@ DRIVER = ROOT / "drivers/infiniband/sw/rxe"
 # What each folder may use besides itself. main.c is in ".".
 BELOW = {
     ".": {"verbs", "engine", "net"},
-    "verbs": {"engine", "mem", "net", "transport", "compat"},
-    "engine": {"mem", "net", "transport", "compat"},
+    "verbs": {"engine", "inject", "mem", "net", "transport", "compat"},
+    "engine": {"inject", "mem", "net", "transport", "compat"},
     "mem": {"transport", "compat"},
-    "net": {"transport", "compat"},
+    "net": {"inject", "transport", "compat"},
+    "inject": {"transport", "compat"},
     "transport": {"compat"},
     "compat": set(),
 }
@@ -56,12 +57,13 @@ def includes_between_folders_run_one_way():
 
 
 @test
-def mem_and_net_know_no_qp():
+def mem_net_and_inject_know_no_qp():
     def reached(path):
         return {path}.union(*map(reached, includes(path) - {path}))
 
     assert Path("transport/conn.h") in reached(Path("engine/task.c"))
-    equal([path for path in SOURCES if str(path.parent) in ("mem", "net")
+    equal([path for path in SOURCES
+           if str(path.parent) in ("mem", "net", "inject")
            and Path("transport/conn.h") in reached(path)], [])
 
 
@@ -159,7 +161,8 @@ def members(types):
 def one_header_states_every_lock():
     locks = members("spinlock_t|rwlock_t|local_lock_t|struct mutex")
     for text in SOURCES.values():
-        locks.update(re.findall(r"DEFINE_(?:MUTEX|SPINLOCK)\((\w+)\)", text))
+        locks.update(re.findall(
+            r"(?:DEFINE_MUTEX|DEFINE_SPINLOCK|DECLARE_RWSEM)\((\w+)\)", text))
     assert len(locks) > 15
     table = SOURCES[Path("engine/engine.h")].split("#ifndef")[0]
     equal(set(re.findall(r"^ \*   (rxe_[\w.]+)", table, re.M)), locks)

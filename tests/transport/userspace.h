@@ -23,6 +23,7 @@ typedef u64 atomic64_t;
 
 #define __force
 #define noinline		__attribute__((__noinline__))
+#define __maybe_unused		__attribute__((__unused__))
 #define __percpu
 #define __read_mostly
 #define __acquires(...)
@@ -35,6 +36,9 @@ typedef u64 atomic64_t;
 #define CONFIG_LOCKDEP		1
 #endif
 #define IS_ENABLED(CONFIG_X)	(CONFIG_X)
+
+/* Injected faults and strict mode are the kernel's, and are tested in guests. */
+#define rxe_intercepting()	false
 
 #define U8_MAX			0xff
 #define U64_MAX			(~0ULL)
@@ -172,7 +176,7 @@ enum ib_wc_status {
 	IB_WC_LOC_PROT_ERR, IB_WC_WR_FLUSH_ERR, IB_WC_MW_BIND_ERR, IB_WC_BAD_RESP_ERR,
 	IB_WC_LOC_ACCESS_ERR, IB_WC_REM_INV_REQ_ERR, IB_WC_REM_ACCESS_ERR,
 	IB_WC_REM_OP_ERR, IB_WC_RETRY_EXC_ERR, IB_WC_RNR_RETRY_EXC_ERR,
-	IB_WC_FATAL_ERR = 19,
+	IB_WC_FATAL_ERR = 19, IB_WC_RESP_TIMEOUT_ERR, IB_WC_GENERAL_ERR,
 };
 
 enum ib_wc_opcode {

@@ -2,13 +2,15 @@
 obj-$(CONFIG_RDMA_RXE) += rdma_rxe.o
 
 rdma_rxe-y := main.o \
-	$(addprefix verbs/, ah.o consumer.o cq.o device.o event.o mr.o port.o post.o \
-		qp.o qp_modify.o qp_query.o queue.o removal.o room.o srq.o stats.o) \
-	$(addprefix engine/, arrive.o backlog.o doorbell.o engine.o link.o mcast.o \
-		parameters.o peers.o qp.o task.o trace.o) \
+	$(addprefix verbs/, ah.o consumer.o control.o cq.o device.o event.o inject.o \
+		limits.o mr.o outage.o port.o post.o qp.o qp_modify.o qp_query.o queue.o \
+		removal.o room.o srq.o stats.o) \
+	$(addprefix engine/, arrive.o backlog.o doorbell.o engine.o latency.o link.o \
+		mcast.o parameters.o peers.o qp.o tamper.o task.o trace.o victim.o) \
+	$(addprefix inject/, parse.o rules.o) \
 	$(addprefix mem/, key.o region.o request.o view.o window.o) \
-	$(addprefix net/, address.o buffer.o crc.o group.o hook.o icrc.o listener.o \
-		net.o pack.o port.o route.o rx.o sibling.o throttle.o tx.o) \
+	$(addprefix net/, address.o buffer.o crc.o group.o hook.o icrc.o impair.o \
+		listener.o net.o pack.o port.o route.o rx.o sibling.o throttle.o tx.o) \
 	$(addprefix transport/, completer.o congestion.o conn.o cursor.o execute.o \
 		local.o packet.o peer.o recovery.o reorder.o repair.o reply.o \
 		requester.o reread.o responder.o retry.o rtt.o send_queue.o tunables.o \

@@ -135,9 +135,14 @@ static int __init rxe_main_init(void)
 	err = register_netdevice_notifier(&rxe_main_notifier);
 	if (err)
 		goto err_client;
+	err = rxe_control_init();
+	if (err)
+		goto err_notifier;
 	rdma_link_register(&rxe_main_link_ops);
 	return 0;
 
+err_notifier:
+	unregister_netdevice_notifier(&rxe_main_notifier);
 err_client:
 	ib_unregister_client(&rxe_removal_client);
 err_engines:
@@ -149,6 +154,7 @@ static void __exit rxe_main_exit(void)
 {
 	rdma_link_unregister(&rxe_main_link_ops);
 	ib_unregister_driver(RDMA_DRIVER_RXE);
+	rxe_control_exit();
 	unregister_netdevice_notifier(&rxe_main_notifier);
 	ib_unregister_client(&rxe_removal_client);
 	rxe_engines_exit();

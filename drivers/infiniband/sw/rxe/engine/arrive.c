@@ -43,6 +43,10 @@ static void rxe_arrive_burst(struct rxe_port *port, const struct rxe_path *path,
 	struct rxe_qp *qp;
 
 	lockdep_assert_in_softirq();
+	if (rxe_intercepting() && rxe_engine_is_silent(engine)) {
+		rxe_engine_drop(engine, burst, RXE_CNT_DROP_INJECTED);
+		return;
+	}
 	if (unlikely(path->multicast)) {
 		rxe_arrive_at_group(engine, path, burst);
 		return;

@@ -9,7 +9,7 @@
  *   rxe_task.order            the order of a side's packets, until they are delivered
  *   rxe_receiver.lock         per CPU: the burst that is being collected from an skb
  *   rxe_task.lock             a requester's side of the rxe_conn, its task, the doorbell
- *   rxe_task.lock             then any one responder's, because of the local link
+ *   rxe_task.lock             then any one responder's, for the local link or an injected NAK
  *
  * Under those it takes the following, which nest only where that is said:
  *
@@ -30,16 +30,20 @@
  *   rxe_cq.poll_lock          irq: a kernel consumer's polls, and a resize
  *   rxe_ib_qp.send_post_lock  irq: a kernel consumer's posts to the send queue
  *   rxe_ib_qp.recv_post_lock  irq: those to the receive queue
+ *   rxe_rules_lock            irq: the rules of fault injection, and their counts
+ *   rxe_outage.lock           irq: the injected faults of a whole device
  *
  * A QP's attributes, path and link, and "dead", change only with both of its task
  * locks held. A responder never takes a requester's lock, so two QPs may send to
  * each other at once, and a QP may be its own peer.
  *
  * The control path takes these before any of the above. It also takes the RTNL, for
- * rxe_dev.active and the netdev's IP groups, after the first two and before the rest.
+ * rxe_dev.active and the netdev's IP groups, after the first three and before the rest.
  *
+ *   rxe_control_mutex         adding and removing rules
  *   rxe_link_mutex            adding a link, so that a netdev has only one
  *   rxe_engine.mcast_mutex    changes to the multicast groups
+ *   rxe_link_mode_lock        the parameter "loopback", read while a QP gets its path
  *   rxe_engine.peers_mutex    the table of peers
  *   rxe_devices_mutex         the list of devices
  *   rxe_listeners_lock        each namespace's UDP port and hooks
@@ -59,6 +63,7 @@
 #include "../net/net.h"
 #include "../transport/conn.h"
 #include "../transport/link.h"
+#include "intercept.h"
 
 #define RXE_MAX_QPS		(1 << 20)
 #define RXE_MAX_WR		(1 << 20)
@@ -92,6 +97,10 @@ struct rxe_engine {
 	struct mutex peers_mutex;
 	/** @peers: the far ends of its RC QPs on the wire, hashed by path */
 	struct hlist_head peers[256];
+	/** @strict: it is as unforgiving as hardware; constant */
+	bool strict;
+	/** @silent_until: an injected outage lets no packet in or out before this time */
+	atomic64_t silent_until;
 };
 
 /**
@@ -153,6 +162,8 @@ struct rxe_task {
 	struct work_struct wake;
 	/** @tx: sends its packets */
 	struct rxe_tx tx;
+	/** @tampering: what the rules have made of those */
+	struct rxe_tampering tampering;
 };
 
 /**
@@ -217,6 +228,14 @@ struct rxe_qp {
 	struct rxe_keyspace keys;
 	/** @recv_keys: for those of its receives, as an SRQ has its own PD */
 	struct rxe_keyspace recv_keys;
+	/** @process: its creator, by which a rule may name it */
+	struct rxe_process process;
+	/** @posts: what the rules have made of its sends */
+	struct rxe_posts posts;
+	/** @arrivals: what they have made of its receives */
+	struct rxe_arrivals arrivals;
+	/** @latency: the sends that a strict device holds back */
+	struct rxe_latency latency;
 };
 
 /**
@@ -267,6 +286,14 @@ static inline void rxe_qp_unlock(struct rxe_qp *qp)
 	rxe_task_unlock(&qp->requester);
 }
 
+/* Whether a locked QP has left the reset state, and has neither failed nor been destroyed. */
+static inline bool rxe_qp_is_working(const struct rxe_qp *qp)
+{
+	enum ib_qp_state state = rxe_conn_state(&qp->conn);
+
+	return !qp->dead && state != IB_QPS_RESET && state != IB_QPS_ERR;
+}
+
 /* engine.c */
 int rxe_engines_init(void);
 void rxe_engines_exit(void);
@@ -300,6 +327,10 @@ void rxe_doorbell_release(struct rxe_qp *qp);
 
 /* link.c */
 const struct rxe_link *rxe_link_choose(const struct rxe_engine *engine, struct rxe_path *path);
+void rxe_link_hold_mode(void);
+void rxe_link_release_mode(void);
+const struct rxe_link *rxe_link_agree(const struct rxe_qp *qp, u32 dest_qpn,
+				      const struct rxe_path *path, const struct rxe_link *link);
 
 /* mcast.c */
 int rxe_mcast_attach(struct rxe_qp *qp, const u8 *gid);

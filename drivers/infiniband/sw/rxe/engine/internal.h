@@ -85,6 +85,22 @@ static inline bool rxe_task_admits(struct rxe_engine *engine, struct rxe_task *t
 	return false;
 }
 
+/* Whether @peer, with either lock held, is connected to the QP @qpn that has @path. */
+static inline bool rxe_qp_leads_to(const struct rxe_qp *peer, u32 qpn, const struct rxe_path *path)
+{
+	return rxe_qp_is_working(peer) && rxe_conn_state(&peer->conn) >= IB_QPS_RTR &&
+	       peer->conn.service != RXE_UD && peer->conn.dest_qpn == qpn &&
+	       ipv6_addr_equal(&peer->path.source, &path->dest) &&
+	       ipv6_addr_equal(&peer->path.dest, &path->source);
+}
+
+static inline bool rxe_engine_is_silent(const struct rxe_engine *engine)
+{
+	u64 until = atomic64_read(&engine->silent_until);
+
+	return until && ktime_get_ns() < until;
+}
+
 /* A group takes only datagrams for the multicast QP number. Others are counted as dropped. */
 static inline bool rxe_group_admits(struct rxe_engine *engine, const struct rxe_burst *burst)
 {
@@ -112,6 +128,12 @@ const struct rxe_link *rxe_link_default(void);
 /* peers.c */
 struct rxe_peer *rxe_peers_get(struct rxe_engine *engine, const struct rxe_path *path);
 void rxe_peers_put(struct rxe_engine *engine, struct rxe_peer *peer);
+
+/* tamper.c */
+bool rxe_tamper_wanted(const struct rxe_task *task);
+void rxe_tamper_choose(struct rxe_task *task, struct rxe_burst *packet, struct rxe_effect *effect);
+void rxe_tamper_done(struct rxe_task *task, const struct rxe_burst *packet,
+		     const struct rxe_effect *effect, enum rxe_verdict verdict);
 
 /* task.c */
 void rxe_task_init(struct rxe_task *task, struct rxe_qp *qp, struct rxe_side *side);

@@ -14,6 +14,7 @@ enum { LOOPBACK_DIRECT, LOOPBACK_WIRE };
 
 static const char * const rxe_link_loopback_names[] = { "direct", "wire" };
 static int rxe_link_loopback = LOOPBACK_DIRECT;
+static DECLARE_RWSEM(rxe_link_mode_lock);
 
 static int rxe_link_set_loopback(const char *value, const struct kernel_param *param)
 {
@@ -23,7 +24,9 @@ static int rxe_link_set_loopback(const char *value, const struct kernel_param *p
 		pr_err("loopback must be \"direct\" or \"wire\"\n");
 		return mode;
 	}
-	rxe_link_loopback = mode;
+	down_write(&rxe_link_mode_lock);
+	WRITE_ONCE(rxe_link_loopback, mode);
+	up_write(&rxe_link_mode_lock);
 	return 0;
 }
 
@@ -32,9 +35,23 @@ static int rxe_link_get_loopback(char *buffer, const struct kernel_param *param)
 	return sysfs_emit(buffer, "%s\n", rxe_link_loopback_names[rxe_link_loopback]);
 }
 
-module_param_call(loopback, rxe_link_set_loopback, rxe_link_get_loopback, NULL, 0444);
+module_param_call(loopback, rxe_link_set_loopback, rxe_link_get_loopback, NULL, 0644);
 MODULE_PARM_DESC(loopback,
 		 "Traffic within a device: direct (default), or wire (through the network stack)");
+
+/*
+ * Both ends of a connection must take one link. Between these two calls the mode stands still, so
+ * each end either sees the mode that the other saw, or finds the other connected.
+ */
+void rxe_link_hold_mode(void)
+{
+	down_read(&rxe_link_mode_lock);
+}
+
+void rxe_link_release_mode(void)
+{
+	up_read(&rxe_link_mode_lock);
+}
 
 /* The port's address at which @path ends, if there is one. */
 static const struct rxe_address *rxe_link_find_dest(const struct rxe_port *port,
@@ -69,8 +86,35 @@ const struct rxe_link *rxe_link_choose(const struct rxe_engine *engine, struct r
 	const struct rxe_address *address = rxe_link_find_dest(&engine->port, path);
 
 	path->vlan_id = address ? rxe_address_vlan(address) : RXE_NO_VLAN;
-	return address && !path->multicast && rxe_link_loopback == LOOPBACK_DIRECT ?
-	       &rxe_local_link : &rxe_wire_link;
+	return address && !path->multicast && !engine->strict &&
+	       READ_ONCE(rxe_link_loopback) == LOOPBACK_DIRECT ? &rxe_local_link : &rxe_wire_link;
+}
+
+/**
+ * rxe_link_agree() - let a QP follow its peer, which may have connected under another mode
+ * @qp: the QP, which is not locked
+ * @dest_qpn: the peer
+ * @path: to the peer
+ * @link: as rxe_link_choose() gave it
+ *
+ * Return: the link to take.
+ */
+const struct rxe_link *rxe_link_agree(const struct rxe_qp *qp, u32 dest_qpn,
+				      const struct rxe_path *path, const struct rxe_link *link)
+{
+	struct rxe_qp *peer;
+
+	lockdep_assert_held(&rxe_link_mode_lock);
+	rcu_read_lock();
+	peer = xa_load(&qp->engine->qps, dest_qpn);
+	if (peer && peer != qp && rxe_link_find_dest(&qp->engine->port, path)) {
+		spin_lock_bh(&peer->responder.lock);
+		if (rxe_qp_leads_to(peer, qp->conn.qpn, path) && peer->path.net == path->net)
+			link = peer->conn.link;
+		spin_unlock_bh(&peer->responder.lock);
+	}
+	rcu_read_unlock();
+	return link;
 }
 
 static noinline void rxe_link_find_ends(const struct rxe_port *port, const struct rxe_path *path,
@@ -164,6 +208,64 @@ static __always_inline enum rxe_verdict rxe_link_send_local(struct rxe_side *sid
 	return verdict;
 }
 
+/* The local link has no packet to lose, hold or double, so it acts as if that had happened. */
+static enum rxe_verdict rxe_link_impair_local(struct rxe_task *task, const struct rxe_path *path,
+					      struct rxe_burst *packet,
+					      const struct rxe_effect *effect)
+{
+	u64 until = task->tampering.message_at + effect->duration;
+	struct rxe_engine *engine = task->qp->engine;
+	struct rxe_burst copy = *packet;
+	enum rxe_verdict verdict;
+
+	if (effect->action == RXE_DO_DROP || effect->action == RXE_DO_CORRUPT) {
+		rxe_count(&engine->port.shared,
+			  effect->action == RXE_DO_DROP ? RXE_CNT_DROP_INJECTED : RXE_CNT_DROP_ICRC);
+		return RXE_LOST;
+	}
+	if (effect->action == RXE_DO_DELAY && ktime_get_ns() < until) {
+		rxe_env_wake_at(task->side, until);
+		return RXE_WAIT;
+	}
+	verdict = rxe_link_send_local(task->side, path, packet);
+	if (effect->action == RXE_DO_DUPLICATE && verdict == RXE_DONE) {
+		if (copy.service == RXE_RC)
+			rxe_count(&engine->port.shared, RXE_CNT_DUPLICATE_REQUEST);
+		else
+			rxe_link_send_local(task->side, path, &copy);
+	}
+	return verdict;
+}
+
+static enum rxe_verdict rxe_link_impair_wire(struct rxe_task *task, const struct rxe_path *path,
+					     struct rxe_burst *packet,
+					     const struct rxe_effect *effect)
+{
+	if (!effect->action)
+		return rxe_tx_send(&task->tx, path, task->side, packet);
+	/* The work that is woken sets the timer. */
+	if (effect->action == RXE_DO_DELAY)
+		rxe_env_wake(task->side);
+	return rxe_impair_send(&task->tx, path, task->side, packet, effect);
+}
+
+static noinline enum rxe_verdict rxe_link_deliver_tampered(struct rxe_task *task,
+							   struct rxe_burst *packet)
+{
+	struct rxe_effect effect;
+	enum rxe_verdict verdict;
+
+	rxe_tamper_choose(task, packet, &effect);
+	verdict = rxe_link_impair_local(task, &task->qp->path, packet, &effect);
+	rxe_tamper_done(task, packet, &effect, verdict);
+	return verdict;
+}
+
+bool rxe_env_wants_packets(struct rxe_side *side)
+{
+	return rxe_tamper_wanted(rxe_side_task(side));
+}
+
 static inline enum rxe_verdict rxe_link_sent(struct rxe_side *side, enum rxe_verdict verdict)
 {
 	if (unlikely(verdict == RXE_WAIT))
@@ -178,16 +280,19 @@ enum rxe_verdict rxe_env_deliver(struct rxe_side *side, struct rxe_burst *burst)
 
 	lockdep_assert_held(&qp->requester.lock);
 	trace_rxe_send(side->conn, burst);
-	if (likely(rxe_link_is_open(port, &qp->path, &qp->ends)))
-		return rxe_link_sent(side, rxe_link_send_local(side, &qp->path, burst));
-	rxe_count(&port->shared, RXE_CNT_SEND_ERR);
-	rxe_count(&port->shared, RXE_CNT_SEND_NO_ROUTE);
-	return RXE_LOST;
+	if (unlikely(!rxe_link_is_open(port, &qp->path, &qp->ends))) {
+		rxe_count(&port->shared, RXE_CNT_SEND_ERR);
+		rxe_count(&port->shared, RXE_CNT_SEND_NO_ROUTE);
+		return RXE_LOST;
+	}
+	if (rxe_intercepting() && rxe_tamper_wanted(&qp->requester))
+		return rxe_link_sent(side, rxe_link_deliver_tampered(&qp->requester, burst));
+	return rxe_link_sent(side, rxe_link_send_local(side, &qp->path, burst));
 }
 
-static enum rxe_verdict rxe_link_send_local_datagram(struct rxe_task *task,
-						     const struct rxe_path *path,
-						     struct rxe_burst *burst)
+static __always_inline enum rxe_verdict
+rxe_link_send_local_datagram(struct rxe_task *task, const struct rxe_path *path,
+			     struct rxe_burst *burst, const struct rxe_effect *effect)
 {
 	enum rxe_verdict verdict = RXE_WAIT;
 	struct rxe_envelope envelope;
@@ -196,7 +301,8 @@ static enum rxe_verdict rxe_link_send_local_datagram(struct rxe_task *task,
 	if (!task->tx.refused) {
 		rxe_path_envelope(path, burst, &envelope);
 		burst->envelope = &envelope;
-		verdict = rxe_link_send_local(task->side, path, burst);
+		verdict = effect ? rxe_link_impair_local(task, path, burst, effect) :
+				   rxe_link_send_local(task->side, path, burst);
 		burst->envelope = NULL;
 	}
 	if (verdict >= RXE_WAIT)
@@ -204,9 +310,10 @@ static enum rxe_verdict rxe_link_send_local_datagram(struct rxe_task *task,
 	return verdict;
 }
 
-/* A datagram's address handle chooses its link. A multicast may take both. */
-static noinline enum rxe_verdict rxe_link_send_datagram(struct rxe_task *task,
-							struct rxe_burst *burst)
+/* A datagram's address handle chooses its link. A multicast may take both. @effect may be NULL. */
+static __always_inline enum rxe_verdict rxe_link_route_datagram(struct rxe_task *task,
+								struct rxe_burst *burst,
+								const struct rxe_effect *effect)
 {
 	const struct rxe_destination *to = xa_load(&task->qp->engine->destinations, burst->ah);
 	struct rxe_port *port = &task->qp->engine->port;
@@ -227,7 +334,7 @@ static noinline enum rxe_verdict rxe_link_send_datagram(struct rxe_task *task,
 	/* If its address has left this device, it may be found on the wire. */
 	if ((to->link == &rxe_local_link || path->multicast) &&
 	    rxe_link_is_open(port, path, &ends)) {
-		enum rxe_verdict verdict = rxe_link_send_local_datagram(task, path, burst);
+		enum rxe_verdict verdict = rxe_link_send_local_datagram(task, path, burst, effect);
 
 		/* What is sent on lo comes back, and would be delivered twice. */
 		if (!path->multicast || verdict >= RXE_WAIT || (port->ndev->flags & IFF_LOOPBACK) ||
@@ -236,7 +343,38 @@ static noinline enum rxe_verdict rxe_link_send_datagram(struct rxe_task *task,
 	}
 	task->tx.source_port = rdma_get_udp_sport(path->flow_label, burst->src_qpn,
 						  burst->dest_qpn);
-	return rxe_tx_send(&task->tx, path, task->side, burst);
+	return effect ? rxe_link_impair_wire(task, path, burst, effect) :
+			rxe_tx_send(&task->tx, path, task->side, burst);
+}
+
+static noinline enum rxe_verdict rxe_link_send_datagram(struct rxe_task *task,
+							struct rxe_burst *burst)
+{
+	return rxe_link_route_datagram(task, burst, NULL);
+}
+
+static noinline enum rxe_verdict rxe_link_send_tampered(struct rxe_task *task,
+							struct rxe_burst *burst)
+{
+	enum rxe_verdict verdict = RXE_SENT;
+	u32 index;
+
+	for (index = 0; index < burst->count; index++) {
+		struct rxe_burst packet = rxe_burst_pick(burst, index);
+		struct rxe_effect effect;
+
+		if (burst->service == RXE_RC && index + 1 < burst->count)
+			packet.flags |= RXE_MORE;
+		rxe_tamper_choose(task, &packet, &effect);
+		verdict = burst->service == RXE_UD ?
+			  rxe_link_route_datagram(task, &packet, &effect) :
+			  rxe_link_impair_wire(task, &task->qp->path, &packet, &effect);
+		/* After a refusal by this host's queue, no packet is made. */
+		rxe_tamper_done(task, &packet, &effect, task->tx.refused ? RXE_WAIT : verdict);
+		if (verdict >= RXE_WAIT)
+			burst->count = index;
+	}
+	return verdict;
 }
 
 enum rxe_verdict rxe_env_send(struct rxe_side *side, struct rxe_burst *burst)
@@ -244,6 +382,8 @@ enum rxe_verdict rxe_env_send(struct rxe_side *side, struct rxe_burst *burst)
 	struct rxe_task *task = rxe_side_task(side);
 
 	trace_rxe_send(side->conn, burst);
+	if (rxe_intercepting() && rxe_tamper_wanted(task))
+		return rxe_link_sent(side, rxe_link_send_tampered(task, burst));
 	if (burst->service == RXE_UD)
 		return rxe_link_sent(side, rxe_link_send_datagram(task, burst));
 	return rxe_link_sent(side, rxe_tx_send(&task->tx, &task->qp->path, side, burst));

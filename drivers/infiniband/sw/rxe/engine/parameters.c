@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes module parameters of the transport's tunables. Documentation/parameters.md has them all. */
+/* Makes module parameters of the data path's tunables. Documentation/parameters.md has them all. */
 #include <linux/moduleparam.h>
 #include "../transport/tunables.h"
+#include "intercept.h"
 
 struct rxe_parameter {
 	unsigned int *value;
@@ -29,16 +30,19 @@ static int rxe_parameters_get(char *buffer, const struct kernel_param *param)
 	return sysfs_emit(buffer, "%u\n", *range->value);
 }
 
-#define RXE_PARAMETER(name, min, max, text)						\
-	static struct rxe_parameter rxe_parameter_##name = { &rxe_tunables.name, min, max };	\
+#define RXE_PARAMETER_AT(name, value, min, max, text)					\
+	static struct rxe_parameter rxe_parameter_##name = { &(value), min, max };	\
 	module_param_call(name, rxe_parameters_set, rxe_parameters_get,			\
 			  &rxe_parameter_##name, 0644);					\
 	MODULE_PARM_DESC(name, text " (" #min " to " #max ")")
+#define RXE_PARAMETER(name, ...)	RXE_PARAMETER_AT(name, rxe_tunables.name, __VA_ARGS__)
 
 RXE_PARAMETER(initial_window, 1, 4096, "Packets in flight to a peer of which nothing is known");
 RXE_PARAMETER(path_memory_ms, 100, 3600000, "How long a measurement of a path is believed");
 RXE_PARAMETER(random_loss_percent, 0, 50, "The most loss that is not taken for congestion");
 RXE_PARAMETER(reorder_mib, 0, 1024, "Memory of a device for packets that came early");
+RXE_PARAMETER_AT(strict_delay_us, rxe_latency_us, 1, 1000000,
+		 "The least time between a post and its start, on a strict device");
 
 module_param_named(ecn, rxe_tunables.ecn, bool, 0644);
 MODULE_PARM_DESC(ecn, "Use ECN towards peers that are seen to answer its mark");

@@ -36,6 +36,8 @@ struct rxe_qp *rxe_qp_create(struct rxe_engine *engine, struct ib_qp *ibqp,
 	qp->engine = engine;
 	qp->ibqp = ibqp;
 	qp->memcg = user ? get_mem_cgroup_from_mm(current->mm) : NULL;
+	rxe_process_note(&qp->process, user);
+	INIT_LIST_HEAD(&qp->posts.marks);
 	qp->keys.table = &engine->keys;
 	qp->keys.pd = pd;
 	qp->keys.qp_id = atomic64_inc_return(&rxe_qp_last_id);
@@ -197,6 +199,7 @@ void rxe_qp_send_last(struct rxe_qp *qp)
 /* Neither its packets in the host's queues nor its page fault hold the task up any more. */
 static void rxe_qp_reset_task(struct rxe_task *task)
 {
+	rxe_impair_release(&task->tx, U64_MAX);
 	rxe_tx_reset(&task->tx);
 	if (RXE_PAGING)
 		rxe_fault_destroy(task->side->fault);
@@ -218,6 +221,7 @@ void rxe_qp_reset(struct rxe_qp *qp)
 		rxe_qp_lock(qp);
 	}
 	rxe_conn_set_state(&qp->conn, IB_QPS_RESET);
+	rxe_victim_reset(qp);
 	rxe_qp_reset_task(&qp->requester);
 	rxe_qp_reset_task(&qp->responder);
 }

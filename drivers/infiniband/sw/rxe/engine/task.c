@@ -110,6 +110,13 @@ static void rxe_task_wake_work(struct work_struct *work)
 	rxe_task_lock(task);
 	if (RXE_PAGING)
 		rxe_fault_renew(&task->side->fault);
+	/* Packets may still be waiting after the rule that delayed them has gone. */
+	if (unlikely(task->tx.nr_delayed)) {
+		u64 next = rxe_impair_release(&task->tx, ktime_get_ns());
+
+		if (next)
+			rxe_env_wake_at(task->side, next);
+	}
 	rxe_task_react(task);
 	rxe_task_unlock(task);
 }

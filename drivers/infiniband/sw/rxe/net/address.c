@@ -76,20 +76,21 @@ struct rxe_address *rxe_address_find(const struct rxe_port *port, const struct n
 }
 
 /**
- * rxe_address_exists() - look an address up in all namespaces, under RCU
+ * rxe_address_find_nth() - look an address up in all namespaces, under RCU
  * @addr: the address, v4-mapped for IPv4
+ * @nth: how many of the ports that have it to pass over
  *
- * Return: whether any port has it.
+ * Return: the address, or NULL.
  */
-bool rxe_address_exists(const struct in6_addr *addr)
+struct rxe_address *rxe_address_find_nth(const struct in6_addr *addr, unsigned int nth)
 {
-	const struct rxe_address *address;
+	struct rxe_address *address;
 
 	lockdep_assert(rcu_read_lock_held());
 	hash_for_each_possible_rcu(rxe_addresses, address, node, ipv6_addr_hash(addr))
-		if (ipv6_addr_equal(&address->addr, addr))
-			return true;
-	return false;
+		if (ipv6_addr_equal(&address->addr, addr) && !nth--)
+			return address;
+	return NULL;
 }
 
 /**

@@ -9,7 +9,6 @@
 /* address.c */
 void rxe_address_hash(struct rxe_address *address);
 void rxe_address_unhash(struct rxe_address *address);
-bool rxe_address_exists(const struct in6_addr *addr);
 struct rxe_address *rxe_address_of_netdev(const struct net *net, int ifindex);
 
 /* buffer.c */
@@ -36,6 +35,9 @@ void rxe_throttle_accepted(struct rxe_tx *tx);
 
 /* tx.c */
 void rxe_tx_probe_stack(void);
+enum rxe_verdict rxe_tx_catch(struct rxe_tx *tx, const struct rxe_path *path, struct rxe_side *side,
+			      struct rxe_burst *packet, struct sk_buff **skb);
+void rxe_tx_send_caught(struct rxe_tx *tx, const struct rxe_path *path, struct sk_buff *skb);
 
 /* rx.c */
 void rxe_rx_count_stray(const struct net *net, int ifindex, enum rxe_counter reason);

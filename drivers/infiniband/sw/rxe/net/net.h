@@ -8,6 +8,7 @@
 
 #include <linux/netdevice.h>
 #include <net/ipv6.h>
+#include "../inject/inject.h"
 #include "../transport/counters.h"
 #include "icrc.h"
 
@@ -168,7 +169,8 @@ struct rxe_throttle {
  * struct rxe_tx - a transmitter: one ordered flow of packets
  *
  * Its owner serialises all calls with one lock, and frees it no sooner than an RCU grace period
- * after rxe_tx_stop(). The owner may use @source_port, @active and @refused; the rest is private.
+ * after rxe_tx_stop(). The owner may use @source_port, @active, @refused and @nr_delayed; the rest
+ * is private.
  */
 struct rxe_tx {
 	/** @port: the port that it sends from */
@@ -189,6 +191,12 @@ struct rxe_tx {
 	bool refused;
 	/** @refused_psn: the first PSN that was refused */
 	rxe_psn_t refused_psn;
+	/** @nr_delayed: the length of @delayed */
+	u32 nr_delayed;
+	/** @delayed: the packets that a rule has delayed, the next one first */
+	struct list_head delayed;
+	/** @caught: while this is set, a finished skb is left there instead of being sent */
+	struct sk_buff **caught;
 	/** @skb: the skb that is being filled, or NULL; the fields below describe it */
 	struct sk_buff *skb;
 	/** @packets: where its packets start, at its tail or in its frag */
@@ -241,6 +249,7 @@ struct rxe_address *rxe_address_add(struct rxe_port *port, struct net_device *nd
 void rxe_address_remove(struct rxe_address *address);
 struct rxe_address *rxe_address_find(const struct rxe_port *port, const struct net *net,
 				     int ifindex, const struct in6_addr *addr);
+struct rxe_address *rxe_address_find_nth(const struct in6_addr *addr, unsigned int nth);
 u16 rxe_address_vlan(const struct rxe_address *address);
 
 struct rxe_listener *rxe_listener_get(struct net_device *ndev);
@@ -264,6 +273,11 @@ u64 rxe_tx_deadline(const struct rxe_tx *tx);
 enum rxe_verdict rxe_tx_send(struct rxe_tx *tx, const struct rxe_path *path,
 			     struct rxe_side *side, struct rxe_burst *burst);
 bool rxe_tx_flush(struct rxe_tx *tx, rxe_psn_t *psn);
+
+enum rxe_verdict rxe_impair_send(struct rxe_tx *tx, const struct rxe_path *path,
+				 struct rxe_side *side, struct rxe_burst *packet,
+				 const struct rxe_effect *effect);
+u64 rxe_impair_release(struct rxe_tx *tx, u64 now);
 
 /**
  * rxe_tx_set_lock() - have lockdep assert that calls on a transmitter hold its owner's lock

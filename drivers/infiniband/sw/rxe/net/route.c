@@ -101,7 +101,7 @@ struct dst_entry *rxe_route_get(struct rxe_tx *tx, const struct rxe_path *path)
 		return NULL;
 	route->path = *path;
 	route->cookie = 0;
-	route->same_host = rxe_address_exists(&path->dest);
+	route->same_host = rxe_address_find_nth(&path->dest, 0);
 	route->dst = path->ipv4 ? rxe_route_find_ipv4(net, path, tx->source_port) :
 				  rxe_route_find_ipv6(net, path, tx->source_port, &route->cookie);
 	return route->dst;

@@ -36,6 +36,7 @@ void rxe_tx_init(struct rxe_tx *tx, struct rxe_port *port)
 {
 	tx->port = port;
 	tx->ip_id = get_random_u16();
+	INIT_LIST_HEAD(&tx->delayed);
 	rxe_throttle_init(&tx->throttle);
 }
 
@@ -235,6 +236,14 @@ static int rxe_tx_output(struct rxe_tx *tx, struct sk_buff *skb)
 	return result;
 }
 
+static void rxe_tx_count_sent(struct rxe_tx *tx, u32 packets, u32 bytes)
+{
+	tx->active = true;
+	rxe_count(&tx->port->shared, RXE_CNT_SENT_SKBS);
+	rxe_count_add(&tx->port->shared, RXE_CNT_SENT_PKTS, packets);
+	rxe_count_add(&tx->port->shared, RXE_CNT_SENT_BYTES, bytes);
+}
+
 static void rxe_tx_close_skb(struct rxe_tx *tx)
 {
 	struct sk_buff *skb = tx->skb;
@@ -252,6 +261,14 @@ static void rxe_tx_close_skb(struct rxe_tx *tx)
 	else
 		skb_put(skb, bytes);
 	rxe_tx_finish_udp(tx, skb);
+	if (rxe_intercepting() && tx->caught) {
+		/* The copy shares no page with this CPU's buffers, and so is never trusted. */
+		*tx->caught = skb_copy(skb, GFP_ATOMIC | __GFP_NOWARN);
+		if (!*tx->caught)
+			rxe_tx_count_error(tx, RXE_CNT_SEND_NO_MEMORY);
+		consume_skb(skb);
+		return;
+	}
 	rxe_buffer_record(skb, tx->route.path.ipv4);
 	result = rxe_tx_output(tx, skb);
 	/* After NET_XMIT_CN the qdisc has dropped something, but maybe not this skb. */
@@ -259,10 +276,7 @@ static void rxe_tx_close_skb(struct rxe_tx *tx)
 		rxe_throttle_overflowed(tx, bytes, result != NET_XMIT_CN);
 	if (likely(!result || result == NET_XMIT_CN)) {
 		rxe_throttle_accepted(tx);
-		tx->active = true;
-		rxe_count(&tx->port->shared, RXE_CNT_SENT_SKBS);
-		rxe_count_add(&tx->port->shared, RXE_CNT_SENT_PKTS, tx->segments);
-		rxe_count_add(&tx->port->shared, RXE_CNT_SENT_BYTES, bytes);
+		rxe_tx_count_sent(tx, tx->segments, bytes);
 		return;
 	}
 
@@ -349,6 +363,60 @@ enum rxe_verdict rxe_tx_send(struct rxe_tx *tx, const struct rxe_path *path,
 			rxe_tx_close_skb(tx);
 	}
 	return RXE_SENT;
+}
+
+/**
+ * rxe_tx_catch() - make a packet as rxe_tx_send() does, but keep it from leaving
+ * @tx: the transmitter
+ * @path: where it would go
+ * @side: passed to the key interface
+ * @packet: a burst of one packet
+ * @skb: set to the packet, if it could be made
+ *
+ * Context: As for rxe_tx_send().
+ * Return: as rxe_tx_send().
+ */
+enum rxe_verdict rxe_tx_catch(struct rxe_tx *tx, const struct rxe_path *path, struct rxe_side *side,
+			      struct rxe_burst *packet, struct sk_buff **skb)
+{
+	enum rxe_verdict verdict;
+
+	if (tx->skb)
+		rxe_tx_close_skb(tx);
+	tx->caught = skb;
+	/* Its skb is then full, and is closed. */
+	packet->flags &= ~RXE_MORE;
+	verdict = rxe_tx_send(tx, path, side, packet);
+	tx->caught = NULL;
+	return verdict;
+}
+
+/**
+ * rxe_tx_send_caught() - send a packet from rxe_tx_catch(); if the host refuses it, it is lost
+ * @tx: the transmitter, with no skb open
+ * @path: where it goes
+ * @skb: the packet, which is consumed, or NULL
+ *
+ * Context: As for rxe_tx_send().
+ */
+void rxe_tx_send_caught(struct rxe_tx *tx, const struct rxe_path *path, struct sk_buff *skb)
+{
+	int result;
+	u32 bytes;
+
+	rxe_tx_assert_sending(tx);
+	if (!skb || !rxe_route_get(tx, path)) {
+		rxe_tx_count_error(tx, skb ? RXE_CNT_SEND_NO_ROUTE : RXE_CNT_SEND_NO_MEMORY);
+		kfree_skb(skb);
+		return;
+	}
+	bytes = skb->len - skb_transport_offset(skb) - sizeof(struct udphdr);
+	tx->owned = false;
+	result = rxe_tx_output(tx, skb);
+	if (net_xmit_eval(result))
+		rxe_tx_count_error(tx, RXE_CNT_SEND_REFUSED);
+	else
+		rxe_tx_count_sent(tx, 1, bytes);
 }
 
 /**

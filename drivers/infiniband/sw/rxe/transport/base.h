@@ -5,6 +5,7 @@
 
 #ifdef __KERNEL__
 #include <linux/atomic.h>
+#include <linux/jump_label.h>
 #include <linux/kernel.h>
 #include <linux/list.h>
 #include <linux/log2.h>
@@ -16,6 +17,13 @@
 #include <linux/timekeeping.h>
 #include <rdma/ib_verbs.h>	/* for its enumerations only */
 #include "../compat/compat.h"
+
+/*
+ * This is true while a rule of fault injection or a strict device exists. All that the data path
+ * does for either is behind it.
+ */
+DECLARE_STATIC_KEY_FALSE(rxe_intercept_key);
+#define rxe_intercepting()	static_branch_unlikely(&rxe_intercept_key)
 #else
 #include "userspace.h"		/* supplied by the program that embeds us */
 #endif

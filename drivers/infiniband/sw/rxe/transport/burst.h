@@ -224,6 +224,21 @@ static inline void rxe_burst_skip(struct rxe_burst *burst, u32 count)
 	burst->data.offset += count * burst->stride;
 }
 
+/* Return packet @index of @burst as a burst of its own. */
+static inline struct rxe_burst rxe_burst_pick(const struct rxe_burst *burst, u32 index)
+{
+	struct rxe_burst packet = *burst;
+
+	if (index)
+		rxe_burst_skip(&packet, index);
+	if (packet.count > 1) {
+		packet.flags &= ~(RXE_END_FLAGS | RXE_ACK_REQ);
+		packet.count = 1;
+		packet.length = packet.stride;
+	}
+	return packet;
+}
+
 /* Only a message's last packet may be short, and only its sole one empty. */
 static inline bool rxe_burst_fits_mtu(const struct rxe_burst *burst, u32 mtu)
 {

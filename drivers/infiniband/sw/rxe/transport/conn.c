@@ -77,6 +77,7 @@ static void rxe_conn_restart_requester(struct rxe_conn *conn)
 	req->rd_atomics = 0;
 	req->local_failure = 0;
 	req->remote_failure = 0;
+	req->injected_status = 0;
 	req->draining = false;
 	req->has_result = false;
 	conn->failure = IB_WC_SUCCESS;
@@ -149,6 +150,37 @@ void rxe_conn_fail(struct rxe_conn *conn, enum ib_wc_status why)
 }
 
 /**
+ * rxe_conn_abort() - end a QP for a fault of the device's own
+ * @conn: the QP, with either lock held
+ * @announce: the QP gets an event, because its device has none
+ */
+void rxe_conn_abort(struct rxe_conn *conn, bool announce)
+{
+	if (rxe_conn_state(conn) == IB_QPS_ERR)
+		return;
+	rxe_conn_fail(conn, IB_WC_GENERAL_ERR);
+	if (announce)
+		rxe_env_event(conn, IB_EVENT_QP_FATAL);
+}
+
+/**
+ * rxe_conn_refuse_next() - have a responder refuse its next request, however good that is
+ * @conn: the QP
+ * @psn: the request's
+ * @syndrome: the NAK's
+ *
+ * Return: false if the QP does not expect that request.
+ */
+bool rxe_conn_refuse_next(struct rxe_conn *conn, rxe_psn_t psn, u8 syndrome)
+{
+	rxe_assert_locked(&conn->resp.side);
+	if (conn->service != RXE_RC || conn->resp.psn != psn)
+		return false;
+	conn->resp.injected_nak = syndrome;
+	return true;
+}
+
+/**
  * rxe_conn_fail_sends() - end an RC QP for a failed send, or only the send queue of another QP
  * @conn: the QP
  * @why: the send's status
@@ -198,6 +230,8 @@ void rxe_conn_fail_request(struct rxe_conn *conn, u8 syndrome)
 	rxe_conn_fail(conn, status);
 	if (conn->resp.has_recv)
 		rxe_conn_fail_recv(conn, status);
+	else if (syndrome == RXE_NAK_OPERATION)
+		rxe_env_event(conn, IB_EVENT_QP_FATAL);
 	else
 		rxe_env_event(conn, access ? IB_EVENT_QP_ACCESS_ERR : IB_EVENT_QP_REQ_ERR);
 }

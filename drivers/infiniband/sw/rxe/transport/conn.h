@@ -170,6 +170,8 @@ struct rxe_numbering {
  * @remote_failure: likewise for the entry that holds @failed_psn
  * @failed_index: see @local_failure
  * @failed_psn: the packet that the peer refused
+ * @injected_status: a rule has given this to the entry at @injected_psn, whatever its NAK says
+ * @injected_psn: see @injected_status
  * @draining: the QP is in SQD, with entries still in progress
  * @has_result: an atomic ran on the local link, and the buffer for @result was paged out
  * @result: what that atomic returned
@@ -214,8 +216,10 @@ struct rxe_requester {
 
 	u8 local_failure;
 	u8 remote_failure;
+	u8 injected_status;
 	u32 failed_index;
 	rxe_psn_t failed_psn;
+	rxe_psn_t injected_psn;
 
 	bool draining;
 	bool has_result;
@@ -314,6 +318,7 @@ enum rxe_stall {
  * @flush_polls: how often a failed QP's ring has been polled since a receive was found in it
  * @failure: the &enum ib_wc_status for @recv, if the reason for a refusal lies there
  * @last_wqe_reported: %IB_EVENT_QP_LAST_WQE_REACHED has been raised
+ * @injected_nak: the syndrome with which a rule has the request at @psn refused, or 0
  * @replies: the records of the latest RDMA READs and atomics
  * @max_replies: the size of @replies, a power of two
  * @replies_made: the number of records ever made
@@ -352,6 +357,7 @@ struct rxe_responder {
 	u8 flush_polls;
 	u8 failure;
 	bool last_wqe_reported;
+	u8 injected_nak;
 
 	struct rxe_reply *replies;
 	u32 max_replies;
@@ -431,6 +437,9 @@ static inline u32 rxe_conn_mtu(const struct rxe_conn *conn)
 
 void rxe_conn_init(struct rxe_conn *conn, struct rxe_shared *shared, const struct rxe_link *link);
 
+/* This needs either lock. */
+void rxe_conn_abort(struct rxe_conn *conn, bool announce);
+
 /* These need both locks. */
 void rxe_conn_set_state(struct rxe_conn *conn, enum ib_qp_state state);
 void rxe_conn_set_send_psn(struct rxe_conn *conn, u32 psn);
@@ -440,9 +449,11 @@ void rxe_conn_set_recv_psn(struct rxe_conn *conn, u32 psn);
 bool rxe_requester_run(struct rxe_conn *conn);
 u32 rxe_sq_deferrable(const struct rxe_conn *conn);
 void rxe_sq_discard(struct rxe_conn *conn);
+void rxe_sq_withdraw(struct rxe_conn *conn, u32 first, u32 count);
 
 /* These need the responder's lock. */
 bool rxe_responder_run(struct rxe_conn *conn);
+bool rxe_conn_refuse_next(struct rxe_conn *conn, rxe_psn_t psn, u8 syndrome);
 bool rxe_reply_flush(struct rxe_conn *conn);
 void rxe_reply_resize(struct rxe_conn *conn, struct rxe_reply **replies, u32 count);
 

@@ -151,4 +151,35 @@ void rxe_env_event(struct rxe_conn *conn, enum ib_event_type event);
  */
 int rxe_env_take_shared(struct rxe_conn *conn, u32 length, struct rxe_recv *wqe);
 
+/**
+ * rxe_env_intercept_send() - ask, while rxe_intercepting(), whether the next entry may start
+ * @conn: the QP
+ * @wqe: the entry
+ *
+ * Return: 0, the status with which it fails, or -EAGAIN. The requester is then run again, at the
+ * latest when the entries before this one have completed.
+ */
+int rxe_env_intercept_send(struct rxe_conn *conn, const struct rxe_send *wqe);
+
+/**
+ * rxe_env_intercept_recv() - ask, while rxe_intercepting(), whether a burst may use its receive
+ * @conn: the QP
+ * @burst: the burst
+ * @bytes: the size of its message, as far as that is known
+ * @taken: the receive has left its ring for this burst
+ *
+ * Return: 0, the status with which the receive fails, -EAGAIN to answer as if there were no
+ * receive, or -ECANCELED if the QP has failed.
+ */
+int rxe_env_intercept_recv(struct rxe_conn *conn, const struct rxe_burst *burst, u32 bytes,
+			   bool taken);
+
+/**
+ * rxe_env_wants_packets() - ask, while rxe_intercepting(), how much rxe_env_deliver() takes
+ * @side: the requester
+ *
+ * Return: true if each burst but a READ must be a single packet.
+ */
+bool rxe_env_wants_packets(struct rxe_side *side);
+
 #endif

@@ -66,6 +66,54 @@ int rxe_execute_claim_recv(struct rxe_conn *conn, u32 length)
 	return err;
 }
 
+/* Let the environment deny the receive in use to @burst, or fail it. */
+static noinline enum rxe_verdict rxe_execute_intercept(struct rxe_conn *conn,
+						       struct rxe_burst *burst, u32 bytes,
+						       bool taken)
+{
+	int status = rxe_env_intercept_recv(conn, burst, bytes, taken);
+
+	if (!status)
+		return RXE_DONE;
+	if (status < 0)
+		return status == -EAGAIN ? rxe_execute_not_ready(conn, burst) :
+		       rxe_conn_drop(conn, burst, RXE_CNT_DROP_STATE);
+	return rxe_execute_bad_recv(conn, burst,
+				    status == IB_WC_LOC_LEN_ERR ? RXE_NAK_INVALID :
+				    status == IB_WC_LOC_ACCESS_ERR ? RXE_NAK_ACCESS :
+				    RXE_NAK_OPERATION, status);
+}
+
+/* Find the receive for @burst, which must hold @least bytes. Its message has @bytes so far. */
+static __always_inline enum rxe_verdict rxe_execute_find_recv(struct rxe_conn *conn,
+							      struct rxe_burst *burst, u32 least,
+							      u32 bytes)
+{
+	bool taken = !conn->resp.has_recv;
+	int err = rxe_execute_claim_recv(conn, least);
+
+	if (unlikely(err == -ENOENT))
+		return rxe_execute_not_ready(conn, burst);
+	/* Anyone can send a datagram that is too long, so the receive waits for the next one. */
+	if (unlikely(err))
+		return rxe_conn_drop(conn, burst, RXE_CNT_DROP_TOO_LONG);
+	return rxe_intercepting() ? rxe_execute_intercept(conn, burst, bytes, taken) : RXE_DONE;
+}
+
+/* Refuse a good request in the way that its commonest fault would. */
+static noinline enum rxe_verdict rxe_execute_refuse_injected(struct rxe_conn *conn,
+							     struct rxe_burst *burst)
+{
+	u8 syndrome = conn->resp.injected_nak;
+	bool has_recv = burst->op == RXE_OP_SEND && !rxe_execute_claim_recv(conn, 0);
+
+	if (syndrome == RXE_NAK_OPERATION)
+		conn->resp.failure = has_recv ? IB_WC_LOC_PROT_ERR : IB_WC_LOC_QP_OP_ERR;
+	else if (syndrome == RXE_NAK_INVALID && has_recv)
+		conn->resp.failure = IB_WC_LOC_LEN_ERR;
+	return rxe_execute_refuse(conn, burst, syndrome);
+}
+
 static void rxe_execute_complete(struct rxe_conn *conn, const struct rxe_burst *burst, u32 length)
 {
 	bool datagram = conn->service == RXE_UD;
@@ -110,11 +158,10 @@ static enum rxe_verdict rxe_execute_scatter(struct rxe_conn *conn, struct rxe_bu
 
 static enum rxe_verdict rxe_execute_send(struct rxe_conn *conn, struct rxe_burst *burst, u32 offset)
 {
-	enum rxe_verdict verdict;
+	enum rxe_verdict verdict = rxe_execute_find_recv(conn, burst, 0, offset + burst->length);
 
-	if (rxe_execute_claim_recv(conn, 0))
-		return rxe_execute_not_ready(conn, burst);
-	verdict = rxe_execute_scatter(conn, burst, burst->data, offset, burst->length);
+	if (likely(verdict == RXE_DONE))
+		verdict = rxe_execute_scatter(conn, burst, burst->data, offset, burst->length);
 	if (verdict != RXE_DONE || !(burst->flags & RXE_LAST))
 		return verdict;
 
@@ -140,14 +187,17 @@ static enum rxe_verdict rxe_execute_write(struct rxe_conn *conn, struct rxe_burs
 		return rxe_execute_refuse(conn, burst, RXE_NAK_INVALID);
 
 	if (burst->flags & RXE_IMM) {
+		enum rxe_verdict verdict;
+
 		if (!rxe_sge_valid(conn->keys, target, to.access)) {
 			/* The receive reports it, if the refused packet has the immediate data. */
 			if (conn->service == RXE_RC && burst->count == 1)
 				rxe_execute_claim_recv(conn, 0);
 			return rxe_execute_refuse(conn, burst, RXE_NAK_ACCESS);
 		}
-		if (rxe_execute_claim_recv(conn, 0))
-			return rxe_execute_not_ready(conn, burst);
+		verdict = rxe_execute_find_recv(conn, burst, 0, target->length);
+		if (verdict != RXE_DONE)
+			return verdict;
 	}
 
 	result = rxe_copy(burst->runner, &to, &from, burst->length);
@@ -222,7 +272,8 @@ static enum rxe_verdict rxe_execute_flush(struct rxe_conn *conn, struct rxe_burs
  * @conn: the QP, whose expected PSN moves past the burst's packets if it is executed
  * @burst: the request
  *
- * Return: %RXE_DONE, %RXE_REFUSED (which is counted here), %RXE_WAIT or %RXE_BAD_BUFFER.
+ * Return: %RXE_DONE, %RXE_REFUSED (which is counted here), %RXE_WAIT or %RXE_BAD_BUFFER; or
+ * %RXE_LOST if an injected fault has ended the QP.
  */
 enum rxe_verdict rxe_execute(struct rxe_conn *conn, struct rxe_burst *burst)
 {
@@ -232,6 +283,8 @@ enum rxe_verdict rxe_execute(struct rxe_conn *conn, struct rxe_burst *burst)
 	enum rxe_verdict verdict;
 
 	rxe_assert_locked(&resp->side);
+	if (rxe_intercepting() && resp->injected_nak)
+		return rxe_execute_refuse_injected(conn, burst);
 	if (resp->op != (first ? RXE_OP_NONE : burst->op) ||
 	    (!rd_atomic && !rxe_burst_fits_mtu(burst, rxe_conn_mtu(conn))))
 		return rxe_execute_refuse(conn, burst, RXE_NAK_INVALID);
@@ -270,17 +323,12 @@ enum rxe_verdict rxe_execute_datagram(struct rxe_conn *conn, struct rxe_burst *b
 	u32 length = RXE_GRH_BYTES + burst->length;
 	struct rxe_sge sge;
 	struct rxe_cursor grh = rxe_cursor_plain(&sge, burst->envelope->grh, RXE_GRH_BYTES);
-	int err = rxe_execute_claim_recv(conn, length);
 	enum rxe_verdict verdict;
 
 	rxe_assert_locked(&conn->resp.side);
-	if (err == -ENOENT)
-		return rxe_execute_not_ready(conn, burst);
-	/* Anyone can send a datagram that is too long, so the receive waits for the next one. */
-	if (err)
-		return rxe_conn_drop(conn, burst, RXE_CNT_DROP_TOO_LONG);
-
-	verdict = rxe_execute_scatter(conn, burst, grh, 0, RXE_GRH_BYTES);
+	verdict = rxe_execute_find_recv(conn, burst, length, burst->length);
+	if (verdict == RXE_DONE)
+		verdict = rxe_execute_scatter(conn, burst, grh, 0, RXE_GRH_BYTES);
 	if (verdict == RXE_DONE)
 		verdict = rxe_execute_scatter(conn, burst, burst->data, RXE_GRH_BYTES,
 					      burst->length);

@@ -79,6 +79,8 @@ static __always_inline u32 rxe_local_send_burst(struct rxe_conn *conn, const str
 	enum rxe_verdict verdict;
 	struct rxe_burst burst;
 
+	if (rxe_intercepting() && wqe->op != RXE_OP_READ && rxe_env_wants_packets(&req->side))
+		count = 1;
 	rxe_requester_describe(conn, wqe, req->next, index, count, &burst);
 	if (rxe_op_is_atomic(wqe->op))
 		verdict = rxe_local_send_atomic(req, &burst);

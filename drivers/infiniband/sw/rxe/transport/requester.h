@@ -74,6 +74,21 @@ static __always_inline void rxe_requester_describe(const struct rxe_conn *conn,
 	}
 }
 
+/* Start an entry that is ready, unless the environment delays or fails it. */
+static noinline __maybe_unused bool rxe_requester_start_intercepted(struct rxe_conn *conn,
+								    const struct rxe_send *wqe)
+{
+	int status = rxe_env_intercept_send(conn, wqe);
+
+	if (status < 0)
+		return false;
+	conn->req.fresh_index++;
+	trace_rxe_post(conn, wqe);
+	if (status)
+		rxe_sq_fail(conn, conn->req.cur_index, status);
+	return !status && rxe_requester_prepare(conn, wqe);
+}
+
 /* Do what happens once for each entry, however often it is sent. Return true if it can be sent. */
 static __always_inline bool rxe_requester_start(struct rxe_conn *conn, const struct rxe_send *wqe)
 {
@@ -84,6 +99,8 @@ static __always_inline bool rxe_requester_start(struct rxe_conn *conn, const str
 	    req->fresh_index - req->ring.index >= RXE_MAX_WINDOW ||
 	    ((!message || req->rd_atomics) && rxe_requester_must_wait(req, wqe)))
 		return false;
+	if (rxe_intercepting())
+		return rxe_requester_start_intercepted(conn, wqe);
 	req->fresh_index++;
 	trace_rxe_post(conn, wqe);
 	return (message && conn->service == RXE_RC && wqe->num_sge <= 1) ||

@@ -127,6 +127,8 @@ void rxe_sq_refused(struct rxe_conn *conn, rxe_psn_t psn, u8 syndrome)
 				   syndrome == RXE_NAK_ACCESS ? IB_WC_REM_ACCESS_ERR :
 				   syndrome == RXE_NAK_OPERATION ? IB_WC_REM_OP_ERR :
 				   IB_WC_BAD_RESP_ERR;
+	if (conn->req.injected_status && psn == conn->req.injected_psn)
+		conn->req.remote_failure = conn->req.injected_status;
 	conn->req.failed_psn = psn;
 	rxe_sq_retire(conn);
 }
@@ -171,6 +173,24 @@ void rxe_sq_discard(struct rxe_conn *conn)
 	rxe_assert_locked(&conn->req.side);
 	rxe_ring_discard(&conn->req.ring);
 	rxe_sq_forget(&conn->req);
+}
+
+/**
+ * rxe_sq_withdraw() - give the newest entries back to their poster, as if they had never come
+ * @conn: the QP
+ * @first: the first of them, which has not been started
+ * @count: their number
+ */
+void rxe_sq_withdraw(struct rxe_conn *conn, u32 first, u32 count)
+{
+	struct rxe_requester *req = &conn->req;
+
+	rxe_assert_locked(&req->side);
+	if (req->cur_index == first)
+		req->cur = NULL;
+	while (req->ring.marked && count)
+		rxe_ring_mark(&req->ring, first + --count);
+	rxe_ring_set_producer(&req->ring, first);
 }
 
 /**

@@ -31,6 +31,9 @@
  * - A sender that waits for a page checks that its region and peer exist (engine/link.c).
  * - rxe_backlog.watchdog (engine/backlog.c) runs the work of a worker that is kept off the CPU.
  * - The wait for packets that are stuck in this host has a deadline (net/throttle.c).
+ * - A strict device starts an entry some time after its doorbell (engine/latency.c).
+ * - A packet that a rule delays has a deadline (net/impair.c, and engine/link.c for local ones).
+ * - rxe_outage.work (verbs/outage.c) brings a port back that a rule has taken down for a time.
  */
 #ifndef RXE_TIMERS_H
 #define RXE_TIMERS_H

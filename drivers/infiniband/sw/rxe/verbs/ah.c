@@ -71,7 +71,8 @@ static int rxe_ah_create(struct ib_ah *ibah, struct rdma_ah_init_attr *init, str
 	if (!to)
 		return -ENOMEM;
 	to->pd = ibah->pd;
-	err = rxe_ah_resolve(&dev->engine, init->ah_attr, &to->path, &to->link);
+	err = rxe_inject_verb(ibah->device, RXE_VERB_CREATE_AH, udata, 0) ?:
+	      rxe_ah_resolve(&dev->engine, init->ah_attr, &to->path, &to->link);
 	if (!err) {
 		xa_lock_irqsave(&dev->engine.destinations, flags);
 		/* Number 0 would make the provider put an address in the entry instead. */

@@ -99,6 +99,23 @@ static void rxe_cq_notify(struct rxe_cq *cq, const struct rxe_completion *done)
 		queue_work(rxe_bh_wq, &cq->notify);
 }
 
+static void rxe_cq_overflow(struct rxe_cq *cq)
+{
+	lockdep_assert_held(&cq->lock);
+	if (!cq->overflowed)
+		rxe_events_raise(&cq->events, IB_EVENT_CQ_ERR);
+	cq->overflowed = true;
+}
+
+/* Put a CQ into the error state, as an overflow does. */
+void rxe_cq_fail(struct rxe_cq *cq)
+{
+	lockdep_assert_in_softirq();
+	spin_lock(&cq->lock);
+	rxe_cq_overflow(cq);
+	spin_unlock(&cq->lock);
+}
+
 /* Add a completion. Returns false if the CQ has overflowed. */
 bool rxe_cq_push(struct rxe_cq *cq, struct ib_qp *ibqp, const struct rxe_completion *done)
 {
@@ -107,9 +124,7 @@ bool rxe_cq_push(struct rxe_cq *cq, struct ib_qp *ibqp, const struct rxe_complet
 	lockdep_assert_in_softirq();
 	spin_lock(&cq->lock);
 	if (unlikely(cq->overflowed || rxe_cq_count(cq) >= cq->ibcq.cqe)) {
-		if (!cq->overflowed)
-			rxe_events_raise(&cq->events, IB_EVENT_CQ_ERR);
-		cq->overflowed = true;
+		rxe_cq_overflow(cq);
 		spin_unlock(&cq->lock);
 		return false;
 	}
@@ -228,7 +243,8 @@ static int rxe_cq_create(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 
 	if (attr->flags)
 		return -EOPNOTSUPP;
-	err = rxe_quota_take(ibcq->device, RXE_QUOTA_CQ);
+	err = rxe_inject_verb(ibcq->device, RXE_VERB_CREATE_CQ, udata, 0) ?:
+	      rxe_quota_take(ibcq->device, RXE_QUOTA_CQ);
 	if (err)
 		return err;
 	cq->queue = rxe_cq_create_queue(&cq->ring, attr->cqe, udata);
@@ -268,9 +284,12 @@ static int rxe_cq_move(struct rxe_cq *cq, struct rxe_move *move, struct rxe_queu
 static int rxe_cq_resize(struct ib_cq *ibcq, rxe_cqe_count entries, struct ib_udata *udata)
 {
 	struct rxe_move move = { .entries = entries };
-	struct rxe_queue *queue = rxe_cq_create_queue(&move.ring, entries, udata);
-	int err;
+	int err = rxe_inject_verb(ibcq->device, RXE_VERB_RESIZE_CQ, udata, 0);
+	struct rxe_queue *queue;
 
+	if (err)
+		return err;
+	queue = rxe_cq_create_queue(&move.ring, entries, udata);
 	if (IS_ERR(queue))
 		return PTR_ERR(queue);
 	do {

@@ -30,6 +30,8 @@ static void rxe_device_describe_paging(struct ib_odp_caps *caps)
 static int rxe_device_query(struct ib_device *ibdev, struct ib_device_attr *attr,
 			    struct ib_udata *udata)
 {
+	const struct rxe_limits *limits = rxe_limits_of(ibdev);
+
 	if (udata && (udata->inlen || udata->outlen))
 		return -EINVAL;
 
@@ -45,26 +47,26 @@ static int rxe_device_query(struct ib_device *ibdev, struct ib_device_attr *attr
 		.max_mr_size = U64_MAX,
 		.page_size_cap = GENMASK_ULL(31, MIN_PAGE_SHIFT),
 		.max_qp = RXE_MAX_QPS,
-		.max_qp_wr = RXE_MAX_WR,
-		.max_send_sge = RXE_MAX_SGE,
-		.max_recv_sge = RXE_MAX_SGE,
-		.max_sge_rd = RXE_MAX_SGE,
+		.max_qp_wr = limits->wr,
+		.max_send_sge = limits->sge,
+		.max_recv_sge = limits->sge,
+		.max_sge_rd = limits->sge,
 		.max_cq = RXE_MAX_OBJECTS,
 		.max_cqe = RXE_MAX_CQE,
 		.max_mr = RXE_MAX_KEYS,
 		.max_mw = RXE_MAX_KEYS,
 		.max_pd = RXE_MAX_OBJECTS,
 		.max_ah = RXE_MAX_OBJECTS,
-		.max_qp_rd_atom = RXE_MAX_RD_ATOMIC,
-		.max_qp_init_rd_atom = RXE_MAX_RD_ATOMIC,
-		.max_res_rd_atom = RXE_MAX_RD_ATOMIC * RXE_MAX_QPS,
+		.max_qp_rd_atom = limits->rd_atomic,
+		.max_qp_init_rd_atom = limits->rd_atomic,
+		.max_res_rd_atom = limits->rd_atomic * RXE_MAX_QPS,
 		.atomic_cap = IB_ATOMIC_HCA,
 		.max_mcast_grp = RXE_MAX_MEMBERSHIPS,
 		.max_mcast_qp_attach = RXE_MAX_GROUP_MEMBERS,
 		.max_total_mcast_qp_attach = RXE_MAX_MEMBERSHIPS,
 		.max_srq = RXE_MAX_OBJECTS,
-		.max_srq_wr = RXE_MAX_WR,
-		.max_srq_sge = RXE_MAX_SGE,
+		.max_srq_wr = limits->wr,
+		.max_srq_sge = limits->sge,
 		.max_fast_reg_page_list_len = RXE_MAX_FAST_PAGES,
 		.max_pkeys = 1,
 		.local_ca_ack_delay = ACK_DELAY,
@@ -97,7 +99,8 @@ static void rxe_device_release_ucontext(struct ib_ucontext *context)
 
 static int rxe_device_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
-	return rxe_quota_take(pd->device, RXE_QUOTA_PD);
+	return rxe_inject_verb(pd->device, RXE_VERB_ALLOC_PD, udata, 0) ?:
+	       rxe_quota_take(pd->device, RXE_QUOTA_PD);
 }
 
 static int rxe_device_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
@@ -130,6 +133,8 @@ static void rxe_device_release(struct ib_device *ibdev)
 	mutex_lock(&rxe_devices_mutex);
 	list_del(&dev->node);
 	mutex_unlock(&rxe_devices_mutex);
+	cancel_delayed_work_sync(&dev->outage.work);
+	rxe_limits_exit(dev);
 	rxe_engine_destroy(&dev->engine);
 }
 
@@ -172,6 +177,21 @@ void rxe_devices_forget_routes(const struct net *net)
 	mutex_unlock(&rxe_devices_mutex);
 }
 
+/**
+ * rxe_devices_for_each() - call a function for each device, registered or not
+ * @visit: the function, which may sleep
+ * @data: its argument
+ */
+void rxe_devices_for_each(void (*visit)(struct rxe_dev *dev, void *data), void *data)
+{
+	struct rxe_dev *dev;
+
+	mutex_lock(&rxe_devices_mutex);
+	list_for_each_entry(dev, &rxe_devices, node)
+		visit(dev, data);
+	mutex_unlock(&rxe_devices_mutex);
+}
+
 /* From here on, ib_dealloc_device() calls rxe_device_release(). */
 static void rxe_device_describe(struct rxe_dev *dev, struct net_device *ndev)
 {
@@ -192,6 +212,8 @@ static void rxe_device_describe(struct rxe_dev *dev, struct net_device *ndev)
 	dev->engine.port.mtu = ib_mtu_enum_to_int(rxe_port_active_mtu(ndev));
 	atomic_set(&dev->port_caps, IB_PORT_CM_SUP);
 	dev->active = rxe_netdev_is_up(ndev);
+	rxe_limits_init(dev);
+	rxe_outage_init(dev);
 
 	mutex_lock(&rxe_devices_mutex);
 	list_add(&dev->node, &rxe_devices);

@@ -26,7 +26,10 @@ static struct ib_mr *rxe_mr_reg_user(struct ib_pd *pd, u64 start, u64 length, u6
 				     RXE_DMAH_PARAMETER struct ib_udata *udata)
 {
 	bool on_demand = access & IB_ACCESS_ON_DEMAND;
+	int err = rxe_inject_verb(pd->device, RXE_VERB_REG_MR, true, on_demand ? 0 : length);
 
+	if (err)
+		return ERR_PTR(err);
 	/* A page that may move cannot be promised to be persistent. */
 	if ((access & ~KNOWN_ACCESS) ||
 	    (on_demand && (!RXE_PAGING || (access & IB_ACCESS_FLUSH_PERSISTENT))))
@@ -50,6 +53,10 @@ static struct ib_mr *rxe_mr_get_dma(struct ib_pd *pd, int access)
 
 static struct ib_mr *rxe_mr_alloc(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
 {
+	int err = rxe_inject_verb(pd->device, RXE_VERB_REG_MR, false, 0);
+
+	if (err)
+		return ERR_PTR(err);
 	if (type != IB_MR_TYPE_MEM_REG)
 		return ERR_PTR(-EOPNOTSUPP);
 	if (max_pages > RXE_MAX_FAST_PAGES)
@@ -80,8 +87,12 @@ static int rxe_mr_advise(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advic
 static int rxe_mr_alloc_window(struct ib_mw *ibmw, struct ib_udata *udata)
 {
 	enum rxe_key_kind kind = ibmw->type == IB_MW_TYPE_1 ? RXE_KEY_WINDOW_1 : RXE_KEY_WINDOW_2;
-	struct rxe_window *window = rxe_window_create(rxe_mr_table(ibmw->device), ibmw->pd, kind);
+	int err = rxe_inject_verb(ibmw->device, RXE_VERB_ALLOC_MW, udata, 0);
+	struct rxe_window *window;
 
+	if (err)
+		return err;
+	window = rxe_window_create(rxe_mr_table(ibmw->device), ibmw->pd, kind);
 	if (IS_ERR(window))
 		return PTR_ERR(window);
 	container_of(ibmw, struct rxe_mw, ibmw)->window = window;

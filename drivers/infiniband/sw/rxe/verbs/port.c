@@ -24,6 +24,11 @@ static bool rxe_port_has_speed(struct net_device *ndev)
 	return !err && settings.base.speed != (u32)SPEED_UNKNOWN;
 }
 
+static bool rxe_port_is_up(const struct rxe_dev *dev)
+{
+	return rxe_netdev_is_up(dev->engine.port.ndev) && !READ_ONCE(dev->outage.port_down);
+}
+
 static int rxe_port_query(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 {
 	struct rxe_dev *dev = to_rxe_dev(ibdev);
@@ -32,7 +37,7 @@ static int rxe_port_query(struct ib_device *ibdev, u32 port, struct ib_port_attr
 	attr->state = IB_PORT_DOWN;
 	attr->phys_state = netif_running(ndev) ? IB_PORT_PHYS_STATE_POLLING :
 						 IB_PORT_PHYS_STATE_DISABLED;
-	if (rxe_netdev_is_up(ndev)) {
+	if (rxe_port_is_up(dev)) {
 		attr->state = IB_PORT_ACTIVE;
 		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
 	}
@@ -120,7 +125,7 @@ static void __maybe_unused rxe_port_report_event(struct ib_device *ibdev, struct
 void rxe_port_follow_netdev(struct rxe_dev *dev)
 {
 	struct rxe_port *port = &dev->engine.port;
-	bool active = rxe_netdev_is_up(port->ndev);
+	bool active = rxe_port_is_up(dev);
 	struct ib_event event = {
 		.device = &dev->ibdev,
 		.element.port_num = RXE_PORT,

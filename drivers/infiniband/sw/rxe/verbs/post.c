@@ -13,7 +13,7 @@ static void *rxe_post_free_slot(const struct rxe_ring *ring)
 	u32 producer = rxe_ring_producer(ring);
 	u32 waiting = (producer - rxe_ring_consumer(ring)) & ring->mask;
 
-	if (waiting >= rxe_work_capacity(ring))
+	if (waiting >= min_t(u32, ring->mask, RXE_MAX_WR))
 		return NULL;
 	return rxe_ring_slot(ring, producer);
 }
@@ -117,6 +117,18 @@ publish:
 	return 0;
 }
 
+/* Even a doorbell that is refused is answered, since earlier entries may have waited for it. */
+static noinline int rxe_post_intercepted(struct rxe_qp *qp)
+{
+	int err = rxe_victim_post(qp);
+
+	if (qp->engine->strict)
+		rxe_latency_ring(qp);
+	else
+		rxe_doorbell_ring(qp);
+	return err;
+}
+
 static int rxe_post_doorbell(struct rxe_qp *qp)
 {
 	bool refused = false;
@@ -131,6 +143,8 @@ static int rxe_post_doorbell(struct rxe_qp *qp)
 	}
 	if (refused)
 		return -EINVAL;
+	if (rxe_intercepting())
+		return rxe_post_intercepted(qp);
 	rxe_doorbell_ring(qp);
 	return 0;
 }
@@ -140,10 +154,13 @@ static int rxe_post_sends(struct rxe_ib_qp *ib, const struct ib_send_wr **wr)
 {
 	struct rxe_qp *qp = ib->qp;
 	unsigned long flags;
-	int err = 0;
+	int err;
 
 	if (rxe_conn_state(&qp->conn) < IB_QPS_RTS)
 		return -EINVAL;
+	err = rxe_inject_qp_verb(qp, RXE_VERB_POST_SEND);
+	if (err)
+		return err;
 
 	spin_lock_irqsave(&ib->send_post_lock, flags);
 	for (; *wr; *wr = (*wr)->next) {
@@ -205,9 +222,11 @@ static int rxe_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	struct rxe_conn *conn = &qp->conn;
 	int err;
 
-	if (conn->user || conn->has_srq || rxe_conn_state(conn) == IB_QPS_RESET) {
+	err = conn->user || conn->has_srq || rxe_conn_state(conn) == IB_QPS_RESET ? -EINVAL :
+	      rxe_inject_qp_verb(qp, RXE_VERB_POST_RECV);
+	if (err) {
 		*bad_wr = wr;
-		return -EINVAL;
+		return err;
 	}
 	err = rxe_post_receives(&conn->resp.ring, conn->resp.max_sge,
 				&to_rxe_ib_qp(ibqp)->recv_post_lock, wr, bad_wr);

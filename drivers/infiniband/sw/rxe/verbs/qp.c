@@ -18,18 +18,18 @@ static int rxe_qp_service(enum ib_qp_type type)
 	}
 }
 
-static int rxe_qp_check_init(const struct ib_qp_init_attr *init)
+static int rxe_qp_check_init(const struct ib_qp_init_attr *init, const struct rxe_limits *limits)
 {
 	const struct ib_qp_cap *cap = &init->cap;
 
 	if (rxe_qp_service(init->qp_type) < 0 || init->create_flags || init->rwq_ind_tbl)
 		return -EOPNOTSUPP;
-	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > RXE_MAX_WR ||
-	    cap->max_send_sge > RXE_MAX_SGE || cap->max_inline_data > RXE_MAX_INLINE)
+	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > limits->wr ||
+	    cap->max_send_sge > limits->sge || cap->max_inline_data > limits->inline_bytes)
 		return -EINVAL;
-	if (!init->srq && (cap->max_recv_wr > RXE_MAX_WR || cap->max_recv_sge > RXE_MAX_SGE))
+	if (!init->srq && (cap->max_recv_wr > limits->wr || cap->max_recv_sge > limits->sge))
 		return -EINVAL;
-	return 0;
+	return init->srq && READ_ONCE(to_rxe_srq(init->srq)->failed) ? -EIO : 0;
 }
 
 /* See RXE_SLOT_MARK. Even the smallest slot has room for it. */
@@ -52,13 +52,14 @@ static int rxe_qp_create_queues(struct rxe_ib_qp *ib, struct rxe_conn *conn, str
 {
 	u32 room = max_t(u32, cap->max_send_sge * sizeof(struct rxe_sge), cap->max_inline_data);
 	const u32 header = sizeof(struct rxe_send_wqe);
+	struct ib_device *ibdev = ib->ibqp.device;
 	struct rxe_responder *resp = &conn->resp;
 	struct rxe_requester *req = &conn->req;
 	struct rxe_create_qp_resp response = {};
 
 	room = roundup_pow_of_two(header + room) - header;
-	req->max_sge = min_t(u32, room / sizeof(struct rxe_sge), RXE_MAX_SGE);
-	req->max_inline = min_t(u32, room, RXE_MAX_INLINE);
+	req->max_sge = min_t(u32, room / sizeof(struct rxe_sge), rxe_limits_of(ibdev)->sge);
+	req->max_inline = min(room, rxe_limits_of(ibdev)->inline_bytes);
 	ib->send_queue = rxe_queue_create(&req->ring, cap->max_send_wr, header + room, udata,
 					  &response.sq_mi);
 	if (IS_ERR(ib->send_queue))
@@ -68,14 +69,14 @@ static int rxe_qp_create_queues(struct rxe_ib_qp *ib, struct rxe_conn *conn, str
 
 	if (!conn->has_srq) {
 		resp->max_sge = cap->max_recv_sge;
-		ib->recv_queue = rxe_queue_create_recv(&resp->ring, cap->max_recv_wr,
+		ib->recv_queue = rxe_queue_create_recv(ibdev, &resp->ring, cap->max_recv_wr,
 						       &resp->max_sge, udata, &response.rq_mi);
 		if (IS_ERR(ib->recv_queue))
 			return PTR_ERR(ib->recv_queue);
 	}
 
-	cap->max_send_wr = rxe_work_capacity(&req->ring);
-	cap->max_recv_wr = rxe_work_capacity(&resp->ring);
+	cap->max_send_wr = rxe_work_capacity(ibdev, &req->ring);
+	cap->max_recv_wr = rxe_work_capacity(ibdev, &resp->ring);
 	cap->max_send_sge = req->max_sge;
 	cap->max_recv_sge = resp->max_sge;
 	cap->max_inline_data = req->max_inline;
@@ -103,9 +104,11 @@ static int rxe_qp_create_verb(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 			      struct ib_udata *udata)
 {
 	struct rxe_ib_qp *ib = to_rxe_ib_qp(ibqp);
-	int err = rxe_qp_check_init(init);
 	struct rxe_qp *qp;
+	int err;
 
+	err = rxe_qp_check_init(init, rxe_limits_of(ibqp->device)) ?:
+	      rxe_inject_verb(ibqp->device, RXE_VERB_CREATE_QP, udata, 0);
 	if (err)
 		return err;
 	qp = rxe_qp_create(to_rxe_engine(ibqp->device), ibqp, ibqp->pd,

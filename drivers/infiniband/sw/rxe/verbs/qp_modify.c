@@ -19,7 +19,8 @@ struct rxe_qp_change {
 	struct rxe_qp_resources resources;
 };
 
-static int rxe_qp_modify_check_values(const struct ib_qp_attr *attr, int mask)
+static int rxe_qp_modify_check_values(const struct ib_qp_attr *attr, int mask,
+				      const struct rxe_limits *limits)
 {
 	if ((mask & ~IB_QP_ATTR_STANDARD_BITS) || (mask & IB_QP_ALT_PATH) ||
 	    ((mask & IB_QP_PATH_MIG_STATE) && attr->path_mig_state != IB_MIG_MIGRATED))
@@ -35,11 +36,22 @@ static int rxe_qp_modify_check_values(const struct ib_qp_attr *attr, int mask)
 	    ((mask & IB_QP_RETRY_CNT) && attr->retry_cnt > MAX_RETRIES) ||
 	    ((mask & IB_QP_RNR_RETRY) && attr->rnr_retry > MAX_RETRIES) ||
 	    ((mask & IB_QP_DEST_QPN) && attr->dest_qp_num > RXE_MULTICAST_QPN) ||
-	    ((mask & IB_QP_MAX_QP_RD_ATOMIC) && attr->max_rd_atomic > RXE_MAX_RD_ATOMIC) ||
+	    ((mask & IB_QP_MAX_QP_RD_ATOMIC) && attr->max_rd_atomic > limits->rd_atomic) ||
 	    ((mask & IB_QP_MAX_DEST_RD_ATOMIC) &&
-	     attr->max_dest_rd_atomic > RXE_MAX_RD_ATOMIC))
+	     attr->max_dest_rd_atomic > limits->rd_atomic))
 		return -EINVAL;
 	return 0;
+}
+
+/* After a fatal error, a QP can only be taken down. */
+static int rxe_qp_modify_check_faults(const struct rxe_qp *qp, bool stopping)
+{
+	struct ib_qp *ibqp = qp->ibqp;
+
+	if (!stopping && ((rxe_intercepting() && rxe_outage_is_fatal(to_rxe_dev(ibqp->device))) ||
+			  (qp->conn.has_srq && READ_ONCE(to_rxe_srq(ibqp->srq)->failed))))
+		return -EIO;
+	return rxe_inject_qp_verb(qp, RXE_VERB_MODIFY_QP);
 }
 
 static int rxe_qp_modify_prepare(struct rxe_qp *qp, const struct ib_qp_attr *attr, int mask,
@@ -52,6 +64,8 @@ static int rxe_qp_modify_prepare(struct rxe_qp *qp, const struct ib_qp_attr *att
 
 		if (err || new->path.multicast)
 			return err ?: -EINVAL;
+		new->link = rxe_link_agree(qp, mask & IB_QP_DEST_QPN ? attr->dest_qp_num :
+					   READ_ONCE(qp->conn.dest_qpn), &new->path, new->link);
 	} else if (qp->conn.service == RXE_UD && next == IB_QPS_RTR) {
 		new->link = qp->conn.link;
 	}
@@ -127,6 +141,9 @@ static void rxe_qp_modify_apply(struct rxe_qp *qp, const struct ib_qp_attr *kept
 	struct rxe_conn *conn = &qp->conn;
 
 	conn->access = kept->qp_access_flags & QP_ACCESS;
+	/* Hardware has nowhere to keep a READ or an atomic then. */
+	if (qp->engine->strict && !kept->max_dest_rd_atomic)
+		conn->access &= ~(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC);
 	conn->qkey = kept->qkey;
 	conn->timeout = kept->timeout;
 	conn->retry_cnt = kept->retry_cnt;
@@ -149,9 +166,22 @@ static void rxe_qp_modify_apply(struct rxe_qp *qp, const struct ib_qp_attr *kept
 		rxe_qp_connect(qp, &new->path, new->link, &new->resources);
 }
 
-static int rxe_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
-			 struct ib_udata *udata)
+static void rxe_qp_modify_enter(struct rxe_qp *qp, enum ib_qp_state next)
 {
+	enum ib_qp_state state = qp->conn.state;
+
+	rxe_conn_set_state(&qp->conn, next);
+	if (next == IB_QPS_RTS && (state == IB_QPS_RTR || state == IB_QPS_SQE)) {
+		rxe_victim_restart(qp, qp->conn.req.fresh_index);
+		rxe_latency_restart(qp);
+	}
+}
+
+static int rxe_qp_modify_change(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+				struct ib_udata *udata)
+{
+	bool stopping = (mask & IB_QP_STATE) &&
+			(attr->qp_state == IB_QPS_RESET || attr->qp_state == IB_QPS_ERR);
 	struct rxe_ib_qp *ib = to_rxe_ib_qp(ibqp);
 	const struct ib_gid_attr *old_source = NULL;
 	struct rxe_qp_change new = {};
@@ -159,12 +189,13 @@ static int rxe_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	enum ib_qp_state next;
 	int err;
 
-	err = rxe_qp_modify_check_values(attr, mask) ?: rxe_qp_modify_prepare(qp, attr, mask, &new);
+	err = rxe_qp_modify_check_values(attr, mask, rxe_limits_of(ibqp->device)) ?:
+	      rxe_qp_modify_check_faults(qp, stopping) ?:
+	      rxe_qp_modify_prepare(qp, attr, mask, &new);
 	if (err)
 		goto out;
 
-	if ((mask & IB_QP_STATE) &&
-	    (attr->qp_state == IB_QPS_RESET || attr->qp_state == IB_QPS_ERR))
+	if (stopping)
 		rxe_qp_send_last(qp);
 	else
 		rxe_doorbell_release(qp);
@@ -187,7 +218,7 @@ static int rxe_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		if (udata && (mask & IB_QP_AV))
 			old_source = rxe_qp_modify_hold_gid(ib, attr);
 		if (next != IB_QPS_RESET)
-			rxe_conn_set_state(&qp->conn, next);
+			rxe_qp_modify_enter(qp, next);
 	}
 	rxe_qp_unlock(qp);
 	if (old_source)
@@ -202,6 +233,19 @@ static int rxe_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 out:
 	kfree(new.replies);
 	rxe_qp_resources_free(&new.resources, qp->engine);
+	return err;
+}
+
+static int rxe_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+			 struct ib_udata *udata)
+{
+	int err;
+
+	if (!(mask & IB_QP_AV))
+		return rxe_qp_modify_change(ibqp, attr, mask, udata);
+	rxe_link_hold_mode();
+	err = rxe_qp_modify_change(ibqp, attr, mask, udata);
+	rxe_link_release_mode();
 	return err;
 }
 

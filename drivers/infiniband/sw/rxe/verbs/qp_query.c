@@ -47,11 +47,13 @@ static int rxe_qp_query(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	return 0;
 }
 
-static const char *rxe_qp_query_reason(enum ib_wc_status failure)
+static const char *rxe_qp_query_reason(const struct rxe_conn *conn)
 {
-	if (failure == IB_WC_SUCCESS)
+	if (conn->failure == IB_WC_SUCCESS)
 		return "requested";
-	return failure == IB_WC_FATAL_ERR ? "CQ overflow" : ib_wc_status_msg(failure);
+	if (conn->failure == IB_WC_FATAL_ERR && conn->req.injected_status != IB_WC_FATAL_ERR)
+		return "CQ overflow";
+	return ib_wc_status_msg(conn->failure);
 }
 
 static bool rxe_qp_query_put_window(struct sk_buff *msg, const struct rxe_requester *req)
@@ -90,7 +92,7 @@ static bool rxe_qp_query_put_details(struct sk_buff *msg, const struct rxe_conn 
 	       (reliable && rxe_qp_query_put_progress(msg, &conn->req)) ||
 	       (reliable && conn->link->has_window && rxe_qp_query_put_window(msg, &conn->req)) ||
 	       (conn->state >= IB_QPS_SQE &&
-		rdma_nl_put_driver_string(msg, "failure", rxe_qp_query_reason(conn->failure)));
+		rdma_nl_put_driver_string(msg, "failure", rxe_qp_query_reason(conn)));
 }
 
 static int rxe_qp_query_fill_res(struct sk_buff *msg, struct ib_qp *ibqp)

@@ -74,9 +74,14 @@ struct rxe_queue *rxe_queue_create(struct rxe_ring *ring, u32 entries, u32 entry
 	if (udata) {
 		struct rxe_ucontext *context =
 			rdma_udata_to_drv_context(udata, struct rxe_ucontext, ibcontext);
-		int err = rdma_user_mmap_entry_insert(&context->ibcontext, &queue->entry, size);
+		bool strict = to_rxe_engine(context->ibcontext.device)->strict;
+		int err = -ENOMEM;
 
+		queue->pinner = strict ? rxe_limits_pin(queue->nr_pages) : NULL;
+		if (queue->pinner || !strict)
+			err = rdma_user_mmap_entry_insert(&context->ibcontext, &queue->entry, size);
 		if (err) {
+			rxe_limits_unpin(queue->pinner, queue->nr_pages);
 			rxe_queue_free(queue);
 			return ERR_PTR(err);
 		}
@@ -90,13 +95,13 @@ struct rxe_queue *rxe_queue_create(struct rxe_ring *ring, u32 entries, u32 entry
 }
 
 /* Make a ring of receives. *@max_sge grows to all that fits in a slot. */
-struct rxe_queue *rxe_queue_create_recv(struct rxe_ring *ring, u32 entries, u32 *max_sge,
-					struct ib_udata *udata, struct mminfo *where)
+struct rxe_queue *rxe_queue_create_recv(struct ib_device *ibdev, struct rxe_ring *ring, u32 entries,
+					u32 *max_sge, struct ib_udata *udata, struct mminfo *where)
 {
 	const u32 header = sizeof(struct rxe_recv_wqe);
 	u32 bytes = roundup_pow_of_two(header + *max_sge * sizeof(struct rxe_sge));
 
-	*max_sge = min_t(u32, (bytes - header) / sizeof(struct rxe_sge), RXE_MAX_SGE);
+	*max_sge = min_t(u32, (bytes - header) / sizeof(struct rxe_sge), rxe_limits_of(ibdev)->sge);
 	return rxe_queue_create(ring, entries, bytes, udata, where);
 }
 
@@ -104,6 +109,7 @@ void rxe_queue_destroy(struct rxe_queue *queue)
 {
 	if (IS_ERR_OR_NULL(queue))
 		return;
+	rxe_limits_unpin(queue->pinner, queue->nr_pages);
 	if (queue->user)
 		rdma_user_mmap_entry_remove(&queue->entry);
 	else

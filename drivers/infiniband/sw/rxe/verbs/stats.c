@@ -59,6 +59,7 @@ static const struct rdma_stat_desc rxe_stats_names[RXE_NR_COUNTERS] = {
 	[RXE_CNT_SEND_TOO_LONG].name = "send_too_long",
 	[RXE_CNT_DROP_TOO_LONG].name = "drop_too_long",
 	[RXE_CNT_CONGESTION_UNDONE].name = "congestion_undone",
+	[RXE_CNT_DROP_INJECTED].name = "drop_injected",
 };
 
 static struct rdma_hw_stats *rxe_stats_alloc(struct ib_device *ibdev, u32 port)

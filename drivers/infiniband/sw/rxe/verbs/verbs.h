@@ -21,6 +21,46 @@ enum rxe_quota {
 };
 
 /**
+ * struct rxe_limits - the most that a device grants to one queue
+ */
+struct rxe_limits {
+	/** @wr: work requests */
+	u32 wr;
+	/** @sge: elements of one request */
+	u32 sge;
+	/** @inline_bytes: inline data */
+	u32 inline_bytes;
+	/** @rd_atomic: READs and atomics in flight, in either direction */
+	u32 rd_atomic;
+};
+
+/**
+ * struct rxe_spell - a time in which a device is out of order
+ */
+struct rxe_spell {
+	/** @rule: that began it */
+	u32 rule;
+	/** @until: its end, as ktime_get_ns(); S64_MAX if only the rule's removal ends it */
+	u64 until;
+};
+
+/**
+ * struct rxe_outage - the injected faults of a whole device
+ */
+struct rxe_outage {
+	/** @lock: guards @spells */
+	spinlock_t lock;
+	/** @spells: for each &enum rxe_action from %RXE_DO_DEVICE_FATAL to %RXE_DO_CUT */
+	struct rxe_spell spells[RXE_DO_CUT - RXE_DO_DEVICE_FATAL + 1];
+	/** @news: what @work has yet to do */
+	unsigned long news;
+	/** @port_down: the port is shown as down; written under the RTNL */
+	bool port_down;
+	/** @work: fails QPs and raises events */
+	struct delayed_work work;
+};
+
+/**
  * struct rxe_dev - a device, with its one port
  */
 struct rxe_dev {
@@ -40,6 +80,10 @@ struct rxe_dev {
 	atomic_t used[RXE_NR_QUOTAS];
 	/** @next_ah: where the search for a free address handle number starts */
 	u32 next_ah;
+	/** @limits: what it grants */
+	const struct rxe_limits *limits;
+	/** @outage: what rules have done to it */
+	struct rxe_outage outage;
 };
 
 /**
@@ -72,6 +116,8 @@ struct rxe_queue {
 	struct rxe_queue_buf *buf;
 	/** @user: it is a process's */
 	bool user;
+	/** @pinner: the address space whose locked memory it counts as, held; or NULL */
+	struct mm_struct *pinner;
 	/** @nr_pages: how many @pages there are */
 	unsigned long nr_pages;
 	/** @pages: charged to the creator's cgroup */
@@ -136,7 +182,9 @@ struct rxe_srq {
 	u32 max_sge;
 	/** @limit: an event is raised when fewer receives are left; 0 if it is not armed */
 	u32 limit;
-	/** @events: reports that */
+	/** @failed: a rule has put it into the error state, for good; set under @lock */
+	bool failed;
+	/** @events: reports both */
 	struct rxe_events events;
 };
 
@@ -187,6 +235,11 @@ static inline struct rxe_engine *to_rxe_engine(struct ib_device *ibdev)
 	return &to_rxe_dev(ibdev)->engine;
 }
 
+static inline const struct rxe_limits *rxe_limits_of(struct ib_device *ibdev)
+{
+	return to_rxe_dev(ibdev)->limits;
+}
+
 static inline int rxe_quota_take(struct ib_device *ibdev, enum rxe_quota kind)
 {
 	return atomic_add_unless(&to_rxe_dev(ibdev)->used[kind], 1, RXE_MAX_OBJECTS) ? 0 : -ENOMEM;
@@ -206,19 +259,53 @@ static inline int rxe_respond(struct ib_udata *udata, void *response, size_t siz
 }
 
 /* The requests that a send or receive queue can hold. */
-static inline u32 rxe_work_capacity(const struct rxe_ring *ring)
+static inline u32 rxe_work_capacity(struct ib_device *ibdev, const struct rxe_ring *ring)
 {
-	return min_t(u32, ring->mask, RXE_MAX_WR);
+	return min(ring->mask, rxe_limits_of(ibdev)->wr);
 }
 
 int rxe_ah_resolve(struct rxe_engine *engine, const struct rdma_ah_attr *attr,
 		   struct rxe_path *path, const struct rxe_link **link);
 
+int rxe_control_init(void);
+void rxe_control_exit(void);
+
+void rxe_cq_fail(struct rxe_cq *cq);
 bool rxe_cq_push(struct rxe_cq *cq, struct ib_qp *ibqp, const struct rxe_completion *done);
 void rxe_cq_forget(struct rxe_cq *cq, const struct ib_qp *ibqp);
 
 int rxe_device_add(const char *name, struct net_device *ndev);
 void rxe_devices_forget_routes(const struct net *net);
+void rxe_devices_for_each(void (*visit)(struct rxe_dev *dev, void *data), void *data);
+
+void rxe_inject_event(struct rxe_qp *qp, const struct rxe_effect *effect,
+		      enum rxe_occasion occasion);
+int __rxe_inject_verb(struct ib_device *ibdev, enum rxe_kind verb, bool user, u64 bytes);
+int __rxe_inject_qp_verb(const struct rxe_qp *qp, enum rxe_kind verb);
+
+/* Return the error that a rule gives to a verb, or 0. @user: a process has called it. */
+static inline int rxe_inject_verb(struct ib_device *ibdev, enum rxe_kind verb, bool user, u64 bytes)
+{
+	return rxe_intercepting() ? __rxe_inject_verb(ibdev, verb, user, bytes) : 0;
+}
+
+/* Likewise for a verb on a QP. */
+static inline int rxe_inject_qp_verb(const struct rxe_qp *qp, enum rxe_kind verb)
+{
+	return rxe_intercepting() ? __rxe_inject_qp_verb(qp, verb) : 0;
+}
+
+void rxe_limits_init(struct rxe_dev *dev);
+void rxe_limits_exit(struct rxe_dev *dev);
+struct mm_struct *rxe_limits_pin(unsigned long pages);
+void rxe_limits_unpin(struct mm_struct *mm, unsigned long pages);
+
+extern struct workqueue_struct *rxe_outage_wq;
+void rxe_outage_init(struct rxe_dev *dev);
+void rxe_outage_begin(struct rxe_dev *dev, const struct rxe_effect *effect);
+void rxe_outage_end(struct rxe_dev *dev, u32 rule);
+void rxe_outage_srq_failed(struct rxe_dev *dev);
+bool rxe_outage_is_fatal(struct rxe_dev *dev);
 
 enum ib_mtu rxe_port_active_mtu(const struct net_device *ndev);
 void rxe_port_follow_netdev(struct rxe_dev *dev);
@@ -229,8 +316,8 @@ void rxe_events_raise(struct rxe_events *events, enum ib_event_type type);
 
 struct rxe_queue *rxe_queue_create(struct rxe_ring *ring, u32 entries, u32 entry_bytes,
 				   struct ib_udata *udata, struct mminfo *where);
-struct rxe_queue *rxe_queue_create_recv(struct rxe_ring *ring, u32 entries, u32 *max_sge,
-					struct ib_udata *udata, struct mminfo *where);
+struct rxe_queue *rxe_queue_create_recv(struct ib_device *ibdev, struct rxe_ring *ring, u32 entries,
+					u32 *max_sge, struct ib_udata *udata, struct mminfo *where);
 void rxe_queue_destroy(struct rxe_queue *queue);
 int rxe_queue_move(struct rxe_move *move, struct rxe_ring *ring, u32 first, u32 count);
 
@@ -240,6 +327,7 @@ void rxe_removal_flush_qp(struct rxe_qp *qp);
 #define RXE_ROOM_STEP	((long)(SZ_2M / PAGE_SIZE))
 bool rxe_room_for(unsigned long pages);
 
+void rxe_srq_fail(struct rxe_srq *srq);
 int rxe_srq_take(struct rxe_srq *srq, u32 length, struct rxe_recv *wqe);
 
 /* Each file supplies the verbs of its own object. */

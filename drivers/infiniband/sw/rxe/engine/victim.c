@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Shows a QP's work requests to the rules, and fails those that they choose.
+ *
+ * A send is counted when it is posted, and struck once all before it have completed. Neither
+ * depends on the link or on timing, so a program sees the same completions in every run.
+ */
+#include "internal.h"
+
+/* A doorbell counts no more entries than this. The rest are counted as they start. */
+#define MAX_COUNTED	4096
+
+/* An entry that a rule has chosen. */
+struct rxe_mark {
+	struct list_head node;
+	u32 index;
+	struct rxe_effect effect;
+};
+
+/**
+ * rxe_victim_describe() - describe something that happens to a QP
+ * @qp: the QP
+ * @occasion: what happens
+ * @kind: its &enum rxe_kind
+ * @bytes: its size
+ *
+ * Return: the description.
+ */
+struct rxe_subject rxe_victim_describe(const struct rxe_qp *qp, enum rxe_occasion occasion, u8 kind,
+				       u64 bytes)
+{
+	return (struct rxe_subject){
+		.device = qp->engine->name,
+		.process = &qp->process,
+		.qpn = qp->conn.qpn,
+		.occasion = occasion,
+		.kind = kind,
+		.reliable = qp->conn.service == RXE_RC && kind != RXE_OP_NONE,
+		.has_srq = qp->conn.has_srq,
+		.bytes = bytes,
+	};
+}
+
+static void rxe_victim_forget(struct rxe_mark *mark)
+{
+	list_del(&mark->node);
+	kfree(mark);
+}
+
+/**
+ * rxe_victim_restart() - forget what the rules have made of a send queue
+ * @qp: whose requester is locked
+ * @first: the first entry that they are to see
+ */
+void rxe_victim_restart(struct rxe_qp *qp, u32 first)
+{
+	struct rxe_posts *posts = &qp->posts;
+	struct rxe_mark *mark, *next;
+
+	lockdep_assert_held(&qp->requester.lock);
+	list_for_each_entry_safe(mark, next, &posts->marks, node)
+		rxe_victim_forget(mark);
+	posts->counted = first;
+	posts->announced = first;
+	posts->doomed = false;
+	qp->requester.tampering = (struct rxe_tampering){};
+}
+
+/**
+ * rxe_victim_reset() - forget all that the rules have made of a QP
+ * @qp: which is locked, and has just been reset
+ */
+void rxe_victim_reset(struct rxe_qp *qp)
+{
+	rxe_victim_restart(qp, qp->conn.req.ring.index);
+	qp->posts.spoiled = 0;
+	qp->arrivals = (struct rxe_arrivals){};
+}
+
+static u32 rxe_victim_posted(const struct rxe_requester *req)
+{
+	return req->ring.index + rxe_ring_pending(&req->ring);
+}
+
+/* Return how many entries lie between *@first and the producer. A program may move that at will. */
+static u32 rxe_victim_waiting(const struct rxe_requester *req, u32 *first)
+{
+	u32 end = rxe_victim_posted(req);
+
+	if (*first - req->fresh_index > end - req->fresh_index)
+		*first = req->fresh_index;
+	return end - *first <= req->ring.mask ? end - *first : 0;
+}
+
+static bool rxe_victim_ends_queue(const struct rxe_effect *effect)
+{
+	return effect->action <= RXE_DO_DEVICE_FATAL;
+}
+
+/* Show the rules up to @most entries that they have not seen. */
+static noinline void rxe_victim_count(struct rxe_qp *qp, u32 most)
+{
+	struct rxe_posts *posts = &qp->posts;
+	u32 left = min(rxe_victim_waiting(&qp->conn.req, &posts->counted), most);
+
+	for (; left && !posts->doomed && rxe_rules_watch(RXE_ON_SEND); left--, posts->counted++) {
+		struct rxe_subject subject;
+		struct rxe_effect effect;
+		struct rxe_mark *mark;
+		struct rxe_send wqe;
+
+		rxe_send_read(&qp->conn, posts->counted, &wqe);
+		if (wqe.status != IB_WC_SUCCESS)
+			continue;
+		subject = rxe_victim_describe(qp, RXE_ON_SEND, rxe_kind_of(wqe.op, wqe.end_flags),
+					      wqe.length);
+		if (!rxe_rules_choose(&subject, &effect))
+			continue;
+		/* Without memory the entry is spared, and the rule shows that it has not fired. */
+		mark = rxe_env_alloc(&qp->conn, sizeof(*mark));
+		if (!mark)
+			continue;
+		*mark = (struct rxe_mark){ .index = posts->counted, .effect = effect };
+		list_add_tail(&mark->node, &posts->marks);
+		posts->doomed = rxe_victim_ends_queue(&effect);
+	}
+	posts->counted += left;
+}
+
+/**
+ * rxe_victim_post() - show the rules a process's doorbell, and the entries that it announces
+ * @qp: which is not locked
+ *
+ * Return: 0, or the error with which the post fails. Its entries have then left the ring.
+ */
+int rxe_victim_post(struct rxe_qp *qp)
+{
+	struct rxe_subject subject = rxe_victim_describe(qp, RXE_ON_VERB, RXE_VERB_POST_SEND, 0);
+	struct rxe_posts *posts = &qp->posts;
+	enum ib_qp_state state;
+	struct rxe_effect effect;
+	u32 count;
+	int err = 0;
+
+	rxe_task_lock(&qp->requester);
+	state = rxe_conn_state(&qp->conn);
+	count = rxe_victim_waiting(&qp->conn.req, &posts->announced);
+	if (count && (state == IB_QPS_RTS || state == IB_QPS_SQD)) {
+		if (rxe_rules_choose(&subject, &effect) && rxe_rules_fire(&effect)) {
+			rxe_sq_withdraw(&qp->conn, posts->announced, count);
+			err = -effect.value;
+		} else {
+			posts->announced += count;
+			rxe_victim_count(qp, min_t(u32, posts->announced - posts->counted,
+						   MAX_COUNTED));
+		}
+	}
+	rxe_task_unlock(&qp->requester);
+	return err;
+}
+
+/* Have the peer refuse the next request. Return false if it is not in this kernel. */
+static bool rxe_victim_tell_peer(struct rxe_qp *qp, u8 syndrome)
+{
+	const struct rxe_address *address;
+	unsigned int nth;
+	bool told = false;
+
+	for (nth = 0; !told && (address = rxe_address_find_nth(&qp->path.dest, nth)); nth++) {
+		struct rxe_engine *engine = container_of(address->port, struct rxe_engine, port);
+		struct rxe_qp *peer = xa_load(&engine->qps, qp->conn.dest_qpn);
+
+		if (!peer)
+			continue;
+		spin_lock(&peer->responder.lock);
+		told = rxe_qp_leads_to(peer, qp->conn.qpn, &qp->path) &&
+		       rxe_conn_refuse_next(&peer->conn, qp->conn.req.next, syndrome);
+		spin_unlock(&peer->responder.lock);
+	}
+	return told;
+}
+
+/*
+ * A remote error is the peer's refusal, with its NAK and its own failure. A peer on another
+ * machine is sent a request that it must refuse (tamper.c). Return the status of a local error.
+ */
+static int rxe_victim_complete(struct rxe_qp *qp, const struct rxe_send *wqe, u8 status)
+{
+	u8 syndrome = rxe_status_syndrome(status);
+	struct rxe_requester *req = &qp->conn.req;
+
+	if (status == IB_WC_RETRY_EXC_ERR)
+		rxe_count(qp->conn.shared, RXE_CNT_RETRY_EXCEEDED);
+	else if (status == IB_WC_RNR_RETRY_EXC_ERR)
+		rxe_count(qp->conn.shared, RXE_CNT_RNR_RETRY_EXCEEDED);
+	req->injected_status = status;
+	req->injected_psn = req->next;
+	if (!syndrome)
+		return status;
+	if (!rxe_victim_tell_peer(qp, syndrome))
+		qp->posts.spoiled = wqe->packets;
+	return 0;
+}
+
+/**
+ * rxe_victim_start() - apply the rules' choice to the entry that is about to start
+ * @qp: whose requester is locked
+ * @wqe: the entry
+ * @event: set if the caller is to raise an event first
+ *
+ * Return: as rxe_env_intercept_send().
+ */
+int rxe_victim_start(struct rxe_qp *qp, const struct rxe_send *wqe, struct rxe_effect *event)
+{
+	const struct rxe_requester *req = &qp->conn.req;
+	struct rxe_posts *posts = &qp->posts;
+	struct rxe_effect effect;
+	struct rxe_mark *mark;
+
+	lockdep_assert_held(&qp->requester.lock);
+	/* Its doorbell is on the way, and may yet be refused. */
+	if (qp->conn.user && rxe_rules_watch_posts() && posts->announced == req->fresh_index)
+		return -EAGAIN;
+	if ((s32)(posts->counted - req->fresh_index) <= 0)
+		rxe_victim_count(qp, 1);
+
+	mark = list_first_entry_or_null(&posts->marks, struct rxe_mark, node);
+	if (!mark || (s32)(mark->index - req->fresh_index) > 0)
+		return 0;
+	if (req->fresh_index != req->ring.index)
+		return -EAGAIN;
+	effect = mark->effect;
+	rxe_victim_forget(mark);
+	if (!rxe_rules_fire(&effect)) {
+		posts->doomed &= !rxe_victim_ends_queue(&effect);
+		return 0;
+	}
+	if (effect.action == RXE_DO_COMPLETE)
+		return rxe_victim_complete(qp, wqe, effect.value);
+	*event = effect;
+	return 0;
+}
+
+/**
+ * rxe_victim_receive() - show the rules a message that has a receive
+ * @qp: whose responder is locked
+ * @burst: any part of the message
+ * @bytes: its size so far
+ * @taken: the receive has left its ring for this burst
+ * @event: set if the caller is to raise an event first
+ *
+ * Return: as rxe_env_intercept_recv().
+ */
+int rxe_victim_receive(struct rxe_qp *qp, const struct rxe_burst *burst, u32 bytes, bool taken,
+		       struct rxe_effect *event)
+{
+	struct rxe_arrivals *arrivals = &qp->arrivals;
+	struct rxe_subject subject;
+	struct rxe_effect effect;
+
+	lockdep_assert_held(&qp->responder.lock);
+	if (arrivals->refused && ktime_get_ns() < arrivals->not_ready_until)
+		return -EAGAIN;
+	/* Only RC brings a refused message again. */
+	taken |= arrivals->refused && qp->conn.service != RXE_RC;
+	arrivals->refused = false;
+	subject = rxe_victim_describe(qp, RXE_ON_RECV,
+				      burst->op == RXE_OP_SEND ? RXE_OP_SEND : RXE_KIND_WRITE_IMM,
+				      arrivals->bytes);
+	arrivals->bytes = bytes;
+	if (!taken || !rxe_rules_choose(&subject, &effect) || !rxe_rules_fire(&effect))
+		return 0;
+
+	if (effect.action == RXE_DO_COMPLETE)
+		return effect.value;
+	if (effect.action != RXE_DO_RNR) {
+		*event = effect;
+		return 0;
+	}
+	arrivals->refused = true;
+	arrivals->not_ready_until = ktime_get_ns() + effect.duration;
+	return -EAGAIN;
+}
