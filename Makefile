@@ -28,10 +28,15 @@ make test-kernels
 make test-package
                  install the packages in a guest, upgrade its kernel, remove them
                  (TEST_ARGS= chooses stages)
+make test-recipes
+                 lint the CI recipes, and run their steps in a fresh Debian 13
 make shell       open a shell in a guest with rxe0 ready
 make tools       build build/rxe-bench
 make install-tools
-                 install it and rxe-bisect under PREFIX (/usr/local), with manuals
+                 install it, rxe-run, rxe-fault and rxe-bisect under PREFIX
+                 (/usr/local), with manuals
+make install-scripts
+                 the same without rxe-bench, so that nothing is compiled
 make deb         build the Debian packages of the module and the tools in build/deb
 make module      build build/RELEASE/rdma_rxe.ko
 make install     build it, and put it ahead of the distribution's module
@@ -59,7 +64,8 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 SOAK_SECONDS ?= 3600
 FUZZ_SECONDS ?= 3600
 
-.PHONY: help module install uninstall tools install-tools shell test-programs \
+.PHONY: help module install uninstall tools install-tools install-scripts shell \
+	test-programs test-recipes \
 	native-module bench-module check test test-debian \
 	test-debug test-providers test-bisect test-stress test-rt test-nics coverage \
 	soak fuzz test-kernels test-package deb bench bench-wire bench-scale lint \
@@ -82,9 +88,11 @@ tools:
 	@scripts/deps tools
 	@$(MAKE) $(JOBS) -C tools/bench
 
-install-tools: tools
+install-tools: tools install-scripts
 	@$(MAKE) -C tools/bench install
-	@scripts/install-bisect
+
+install-scripts:
+	@scripts/install-scripts
 
 deb:
 	@scripts/deps tools deb
@@ -174,6 +182,10 @@ test-kernels: test-programs
 test-package: deb
 	@scripts/deps build guest root bisect test-package
 	@tests/run --suite package $(TEST_ARGS)
+
+test-recipes:
+	@scripts/deps root test-recipes
+	@tests/run --suite recipes $(TEST_ARGS)
 
 bench-module:
 	@scripts/deps build guest bench $(if $(filter-out native uml,$(KERNEL)),,kernel)

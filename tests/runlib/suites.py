@@ -5,9 +5,10 @@ import os
 import re
 from pathlib import Path
 
-# These run on this machine and boot guests of their own, for an hour or more.
+# These run on this machine and boot guests of their own, for a long time.
 LONG = {"bisect_kernels": "tests/bisect/kernels",
-        "kernels": "tests/kernels/run", "package": "tests/package/run"}
+        "kernels": "tests/kernels/run", "package": "tests/package/run",
+        "recipes": "tests/recipes/run"}
 
 
 @dataclasses.dataclass

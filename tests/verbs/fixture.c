@@ -152,7 +152,10 @@ void __expect_event(struct dev *dev, enum ibv_event_type type, const void *objec
 	while (!take_event(dev, type, &event))
 		if (!keep_waiting(start))
 			fail("no event '%s' in %u ms", ibv_event_type_str(type), patience_ms);
-	CHECK(type == IBV_EVENT_DEVICE_FATAL || event.element.qp == object);
+	if (type == IBV_EVENT_PORT_ERR || type == IBV_EVENT_PORT_ACTIVE)
+		CHECK_EQ(event.element.port_num, PORT);
+	else
+		CHECK(type == IBV_EVENT_DEVICE_FATAL || event.element.qp == object);
 }
 
 void __expect_no_event(struct dev *dev, enum ibv_event_type type)

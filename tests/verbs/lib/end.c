@@ -106,7 +106,7 @@ struct end *end_new(struct dev *dev, struct conf conf)
 	struct end *end = MUST(calloc(1, sizeof(*end)));
 	struct ibv_qp_init_attr init = {
 		.srq = conf.srq,
-		.cap = { conf.depth, conf.depth, conf.sges, conf.sges, MAX_INLINE },
+		.cap = { conf.depth, conf.depth, conf.sges, conf.sges, conf.inline_bytes },
 		.qp_type = conf.type,
 		.sq_sig_all = conf.signal_all,
 	};

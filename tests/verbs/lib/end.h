@@ -31,6 +31,7 @@ struct conf {
 	unsigned int mtu;	/* in bytes */
 	unsigned int depth;
 	unsigned int sges;
+	unsigned int inline_bytes;
 	unsigned int psn;
 	int access;
 	__u8 timeout;
@@ -50,7 +51,7 @@ struct conf {
 #define CONF(...) ((struct conf){ .type = IBV_QPT_RC, .mtu = 1024, .depth = 32, .sges = 8, \
 				  .psn = 0x123456, .access = ACCESS_REMOTE, .timeout = 17, \
 				  .retry = 7, .rnr_retry = FOREVER, .rnr_timer = RNR_640_US, \
-				  .rd_atomic = 8, __VA_ARGS__ })
+				  .rd_atomic = 8, .inline_bytes = MAX_INLINE, __VA_ARGS__ })
 
 /* What an end must know of its peer. */
 struct address {
