@@ -14,9 +14,10 @@
 
 #define PORT		"7471"
 #define RECORDS		200
+#define RECORD_BYTES	64
 #define CONNECT_TRIES	300
 
-static char record[64];
+static char records[RECORDS][RECORD_BYTES];
 
 /* Return an endpoint that leads to @host or, without one, listens. */
 static struct rdma_cm_id *open_endpoint(const char *host)
@@ -25,7 +26,8 @@ static struct rdma_cm_id *open_endpoint(const char *host)
 		.ai_flags = host ? 0 : RAI_PASSIVE, .ai_port_space = RDMA_PS_TCP,
 	};
 	struct ibv_qp_init_attr attr = {
-		.cap = { .max_send_wr = 1, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1 },
+		.cap = { .max_send_wr = 1, .max_recv_wr = RECORDS,
+			 .max_send_sge = 1, .max_recv_sge = 1 },
 		.sq_sig_all = 1,
 	};
 	struct rdma_cm_id *id;
@@ -50,51 +52,67 @@ static struct rdma_cm_id *connect_to(const char *host)
 	errx(1, "%s does not answer", host);
 }
 
-static struct rdma_cm_id *accept_one(void)
+static struct ibv_mr *register_records(struct rdma_cm_id *id)
 {
-	struct rdma_cm_id *id, *listener = open_endpoint(NULL);
+	struct ibv_mr *mr = rdma_reg_msgs(id, records, sizeof(records));
 
-	if (rdma_listen(listener, 1) || rdma_get_request(listener, &id) || rdma_accept(id, NULL))
-		err(1, "cannot accept");
-	return id;
+	if (!mr)
+		err(1, "cannot register the records");
+	return mr;
 }
 
-/* Send @length bytes of the record. Return true once the peer has them. */
-static int deliver(struct rdma_cm_id *id, struct ibv_mr *mr, size_t length)
+/* Return true once the peer has @record. */
+static int deliver(struct rdma_cm_id *id, struct ibv_mr *mr, char *record)
 {
 	struct ibv_wc wc;
 
-	if (rdma_post_send(id, NULL, record, length, mr, 0))
+	if (rdma_post_send(id, NULL, record, RECORD_BYTES, mr, 0))
 		return 0;
 	return rdma_get_send_comp(id, &wc) == 1;
 }
 
-/* Return true if another record has come. An empty one marks the end. */
-static int receive(struct rdma_cm_id *id, struct ibv_mr *mr)
+static int send_records(const char *host)
 {
-	struct ibv_wc wc;
+	struct rdma_cm_id *id = connect_to(host);
+	struct ibv_mr *mr = register_records(id);
+	int count;
 
-	if (rdma_post_recv(id, NULL, record, sizeof(record), mr))
-		return 0;
-	return rdma_get_recv_comp(id, &wc) == 1 && wc.status == IBV_WC_SUCCESS && wc.byte_len;
+	for (count = 0; count < RECORDS; count++) {
+		snprintf(records[count], RECORD_BYTES, "record %d", count + 1);
+		if (!deliver(id, mr, records[count]))
+			break;
+	}
+	rdma_disconnect(id);
+	return count;
+}
+
+static int receive_records(void)
+{
+	struct rdma_cm_id *id, *listener = open_endpoint(NULL);
+	struct rdma_cm_event *event;
+	struct ibv_mr *mr;
+	struct ibv_wc wc;
+	int count;
+
+	if (rdma_listen(listener, 1) || rdma_get_request(listener, &id))
+		err(1, "cannot listen");
+	mr = register_records(id);
+	for (count = 0; count < RECORDS; count++)
+		if (rdma_post_recv(id, NULL, records[count], RECORD_BYTES, mr))
+			err(1, "cannot post a receive");
+	if (rdma_accept(id, NULL))
+		err(1, "cannot accept");
+
+	/* The next event says that the sender has finished. */
+	if (rdma_get_cm_event(id->channel, &event))
+		err(1, "cannot wait for the sender");
+	for (count = 0; ibv_poll_cq(id->recv_cq, 1, &wc) == 1 && wc.status == IBV_WC_SUCCESS;)
+		count++;
+	return count;
 }
 
 int main(int argc, char **argv)
 {
-	struct rdma_cm_id *id = argc > 1 ? connect_to(argv[1]) : accept_one();
-	struct ibv_mr *mr = rdma_reg_msgs(id, record, sizeof(record));
-	int count = 0;
-
-	if (!mr)
-		err(1, "cannot register the record");
-	if (argc > 1) {
-		while (count < RECORDS && deliver(id, mr, sprintf(record, "record %d", count + 1)))
-			count++;
-		deliver(id, mr, 0);
-	} else {
-		while (receive(id, mr))
-			count++;
-	}
-	printf("%d\n", count);
+	printf("%d\n", argc > 1 ? send_records(argv[1]) : receive_records());
 	return 0;
 }

@@ -96,7 +96,7 @@ def build(kernel: Kernel) -> Path:
                    "--objects", objects, "-s")
         shutil.copy(objects / "rdma_rxe.ko", into)
 
-    # An archive of the cache may keep only whole seconds.
-    key = cache.key(kernel, int(kernel.image.stat().st_mtime),
-                    digest.hexdigest())
+    # A cache may be moved, and an archive of it may keep only whole seconds.
+    key = cache.key(kernel.root.name, kernel.release, digest.hexdigest(),
+                    int(kernel.image.stat().st_mtime))
     return cache.entry(f"drivers/{key}", fill) / "rdma_rxe.ko"

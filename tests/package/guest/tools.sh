@@ -15,7 +15,7 @@ options() {
 the_manuals_have_every_option() {
 	local command text found option
 
-	for command in rxe-bench "rxe-bisect "{patches,run,ab}; do
+	for command in rxe-bench rxe-run "rxe-fault list" "rxe-bisect "{patches,run,ab}; do
 		text=$(zcat "/usr/share/man/man1/${command% *}.1.gz" | tr -d \\\\)
 		# shellcheck disable=SC2086 # a program and its command
 		found=$(options $command)
@@ -35,11 +35,20 @@ completes() {
 	[[ ${COMPREPLY[*]} == "$1" ]]
 }
 
-bash_completes_both_tools() {
+bash_completes_the_tools() {
 	completes --verify rxe-bench --veri
 	completes "step sweep" rxe-bisect s
 	completes "--metric --measure" rxe-bisect run --me
 	completes instructions rxe-bisect ab --metric i
+	completes --nodes rxe-run --no
+	completes "drop delay duplicate" rxe-fault add d
+}
+
+rxe_fault_fails_a_verb() {
+	rxe-fault add fail verb=alloc_pd errno=EIO
+	! rxe-bench -n 5 || return
+	rxe-fault list | grep -E ' [1-9][0-9]*  fail verb'
+	rxe-fault clear
 }
 
 # Of nine commits, the sixth halves the figure.

@@ -57,7 +57,6 @@ def _hairpin(node: int, version: int) -> str:
     """Send the RoCE packets for this node's own address to the switch."""
     own = address(node) if version == 4 else link_local(node)
     return f"""\
-        neighbour add {own} lladdr {mac(node)} dev eth0
         route add {own} dev eth0 table 100
         rule add pref 2 table local
         rule add pref 1 iif lo to {own} ipproto 17 dport {ROCE_PORT} table 100
@@ -69,12 +68,8 @@ class Cluster:
     def __init__(self, network: Network, ours: bool) -> None:
         self.network, self._ours = network, ours
         self.nodes = {1: FIRST}
-        # These limits are the kernel's, and all nodes share them.
+        # This limit is the kernel's, and all nodes share it.
         _sysctl("core/netdev_max_backlog", 1 << 16)
-        for version in 4, 6:
-            for step in 1, 2, 3:
-                _sysctl(f"ipv{version}/neigh/default/gc_thresh{step}",
-                        step * max(1024, network.nodes ** 2))
         if network.nodes > 1:
             run("rdma", "system", "set", "netns", "exclusive")
         for node in range(2, network.nodes + 1):
@@ -117,6 +112,7 @@ class Cluster:
             # An address is ready at once, and an idle node is quiet.
             for name in "accept_dad", "router_solicitations":
                 _sysctl(f"ipv6/conf/default/{name}", 0)
+            _sysctl("ipv6/conf/default/mldv2_unsolicited_report_interval", 1)
             _sysctl("ipv4/conf/default/accept_local", self.network.hairpin)
 
     def _build_switch(self) -> None:
@@ -140,15 +136,22 @@ class Cluster:
                                       for node in self.nodes})
 
     def _connect(self, node: int) -> None:
-        hairpin = self.network.hairpin
+        hairpin, ipv6 = self.network.hairpin, self.network.mtu >= IPV6_MTU
+        # ib_core misses an answer to ARP that comes at once, and then waits
+        # for a second or two. So every node knows the others from the start.
+        neighbours = "\n".join(
+            f"neighbour add {name(other)} lladdr {mac(other)} dev eth0"
+            for name in (address, link_local)[:1 + ipv6]
+            for other in self.nodes)
         with self.nodes[node].entered():
             run("ip", "-batch", "-", batch=f"""\
                 link set lo up
                 address add {address(node)}/24 dev eth0
                 link set eth0 up
                 route add 224.0.0.0/4 dev eth0
+                {neighbours}
                 {_hairpin(node, 4) if hairpin else ""}\n""")
-            if hairpin and self.network.mtu >= IPV6_MTU:
+            if hairpin and ipv6:
                 run("ip", "-6", "-batch", "-", batch=_hairpin(node, 6) + "\n")
 
     def _add_device(self, node: int) -> None:
