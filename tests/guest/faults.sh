@@ -5,6 +5,9 @@
 # timeout: 1200
 # debian: local/*SEND_REM_ACCESS_ERR local/*port* strict/*locked* only_root*
 
+# shellcheck source=tests/guest/lib/containers.sh
+. tests/guest/lib/containers.sh
+
 PATH=$PWD/scripts/run:$PATH
 RULES=/sys/kernel/debug/rdma_rxe
 
@@ -68,6 +71,47 @@ every_byte_survives_all_mishaps_at_once() {
 	rxe-fault list | tee "$TMP/list"
 	expect "rules that fired" "$(awk 'NR > 1 && $3' "$TMP/list" | wc -l)" -eq 5
 	rxe-fault clear
+}
+
+# The queue refuses most packets at first, and each is still counted once.
+rule_fires_as_often_behind_a_full_queue() {
+	local id command=(ib_write_bw -F -s 65536 -n 20 -m 1024)
+
+	faulty veth
+	forget_fixture
+	fix_veth_neighbours
+	tc qdisc add dev veth1 root tbf rate 20mbit burst 4000 limit 4000
+	id=$(rxe-fault add duplicate every=10)
+	"${command[@]}" -d rxe2 -x "$(gid_index rxe2 10.1.0.2)" &
+	wait_for tcp_listens 18515
+	"${command[@]}" -d rxe1 -x "$(gid_index rxe1 10.1.0.1)" 127.0.0.1
+	wait $!
+	expect "refused skbs" "$(counter rxe1 send_err_refused)" -gt 0
+	expect "seen and fired" "$(cut -d ' ' -f 1-3 "$RULES/rules")" = "$id 1280 128"
+	rxe-fault clear
+}
+
+# A second owner of the peer's address hides it, as if it were on another machine.
+peer_that_cannot_be_told_is_sent_a_bad_request() {
+	local command=("$VERBS_PEER" --seconds 3600 --qps 1 --ops "$2") refusals
+
+	only_ours "has no injected faults"
+	scratch_fixture containers
+	ip netns add twin
+	ip -n twin link add twin up type dummy
+	ip -n twin address add 10.1.0.2/24 dev twin
+	inside twin rdma link add rxe3 type rxe netdev twin
+	wait_for has_gid rxe3 10.1.0.2
+	rxe-fault clear
+	rxe-fault add complete device=rxe1 opcode="$2" nth=3 status="$1"
+	inside c2 "${command[@]}" -d rxe2 &
+	expect_failure inside c1 "${command[@]}" -d rxe1 "$CONTROL_ADDR" 2>"$TMP/client"
+	grep "$3" "$TMP/client"
+	refusals=$(($(counter rxe2 refused_access) + $(counter rxe2 refused_request)))
+	expect "refusals" "$refusals" -eq 1
+	kill $! 2>/dev/null || true
+	rxe-fault clear
+	leave_containers
 }
 
 rules_are_listed_and_deleted() {
@@ -151,6 +195,9 @@ device_and_module_can_go_amid_faults() {
 for link in local wire veth; do
 	check every_byte_survives_all_mishaps_at_once "$link"
 done
+check rule_fires_as_often_behind_a_full_queue
+check peer_that_cannot_be_told_is_sent_a_bad_request REM_ACCESS_ERR send "remote access error"
+check peer_that_cannot_be_told_is_sent_a_bad_request REM_OP_ERR read "remote operation error"
 check rules_are_listed_and_deleted
 check only_root_sets_rules
 check driver_refuses_what_rxe_fault_would_not_write

@@ -161,8 +161,7 @@ def members(types):
 def one_header_states_every_lock():
     locks = members("spinlock_t|rwlock_t|local_lock_t|struct mutex")
     for text in SOURCES.values():
-        locks.update(re.findall(
-            r"(?:DEFINE_MUTEX|DEFINE_SPINLOCK|DECLARE_RWSEM)\((\w+)\)", text))
+        locks.update(re.findall(r"DEFINE_(?:MUTEX|SPINLOCK)\((\w+)\)", text))
     assert len(locks) > 15
     table = SOURCES[Path("engine/engine.h")].split("#ifndef")[0]
     equal(set(re.findall(r"^ \*   (rxe_[\w.]+)", table, re.M)), locks)

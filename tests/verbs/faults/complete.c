@@ -151,3 +151,22 @@ TEST(deleted_rule_spares_the_victim_that_it_had_chosen)
 	finish(p, &first, 0);
 	finish(p, &victim, 8);
 }
+
+/* The peer has been told to refuse the request, which cannot reach it until the rules have gone. */
+TEST(refusal_does_not_outlive_its_rule)
+{
+	struct pair p = pair_new(CONF());
+	struct wr wr;
+
+	fault("complete status=REM_ACCESS_ERR");
+	fault("cut");
+	wr = start(p, IBV_WR_RDMA_WRITE, 0, 8);
+	clear_faults();
+	/* A resend may get through between the end of the cut and that of the refusal. */
+	if (next_wc(p.a->scq).status)
+		pair_reconnect(p);
+	else
+		model_copy(p.b->buf, 0, p.a->buf, 0, wr_len(&wr));
+	fault("rnr nth=1000000");
+	transfer(p, IBV_WR_RDMA_WRITE, 0, 0, 8);
+}

@@ -9,6 +9,7 @@
 [[gnu::format(printf, 1, 2)]]
 int fault(const char *format, ...);
 __u64 fired(int rule);
+void delete_fault(int rule);
 void clear_faults(void);
 
 const char *name_of(const struct dev *dev);

@@ -168,3 +168,79 @@ TEST(rnr_naks_last_for_their_time)
 	transfer(p, IBV_WR_SEND, 0, 0, LEN);
 	CHECK(now_ms() - began >= 299);
 }
+
+TEST(delay_beyond_the_retries_fails_the_request)
+{
+	struct pair p = pair_new(CONF(.timeout = 11, .retry = 2));
+	struct wr wr = pair_wr(p, IBV_WR_RDMA_WRITE, 0, 8);
+
+	fault("delay for=1h");
+	run_wr(p.a, &wr, IBV_WC_RETRY_EXC_ERR);
+}
+
+TEST(short_delays_do_not_keep_a_dead_peer_from_being_noticed)
+{
+	struct pair p = pair_new(CONF(.timeout = 11, .retry = 2));
+	struct wr wr = pair_wr(p, IBV_WR_RDMA_WRITE, 0, 8);
+
+	fault("delay for=1ms");
+	end_set_state(p.b, IBV_QPS_ERR);
+	run_wr(p.a, &wr, IBV_WC_RETRY_EXC_ERR);
+}
+
+/* The peer expects the same PSN again by the time that the sender is reset. */
+TEST(delayed_packet_does_not_reach_the_next_connection)
+{
+	struct pair p = pair_new(CONF());
+
+	fault("delay nth=1 for=1h");
+	transfer(p, IBV_WR_RDMA_WRITE, 0, 0, 8);
+	buf_fill(p.b->buf, 0, 8);
+	end_set_state(p.b, IBV_QPS_RESET);
+	end_raise(p.b, IBV_QPS_RTS);
+	end_set_state(p.a, IBV_QPS_RESET);
+	end_raise(p.a, IBV_QPS_RTS);
+	transfer(p, IBV_WR_RDMA_WRITE, 8, 8, 8);
+}
+
+TEST(delayed_packets_take_bounded_memory)
+{
+	struct pair p = pair_new(CONF(.type = IBV_QPT_UC, .mtu = 4096));
+	int i, rule = fault("delay for=1h"), messages = 40;
+
+	if (is_local())
+		skip("the local link keeps no packets");
+	pair_resize(p, 4 * MIB);
+	for (i = 0; i < messages; i++) {
+		struct wr wr = pair_wr(p, IBV_WR_RDMA_WRITE, 0, 4 * MIB);
+
+		run_wr(p.a, &wr, IBV_WC_SUCCESS);
+	}
+	CHECK(fired(rule) > 1000 && fired(rule) * 4096 < 128 * MIB);
+	end_set_state(p.b, IBV_QPS_RESET);
+	model_accept(p.b->buf, 0, 4 * MIB);
+}
+
+static const struct {
+	const char *name, *rule;
+	enum ibv_qp_type type;
+} holds[] = {
+	{ "rnr", "rnr nth=1 for=1h", IBV_QPT_RC },
+	{ "delay", "delay for=1h", IBV_QPT_RC },
+	{ "delay_on_uc", "delay for=1h", IBV_QPT_UC },
+};
+
+TEST_EACH(released, holds, "deleted_rule_holds_nothing_up_while_another_stays/%s")
+{
+	struct pair p = pair_new(CONF(.type = row->type));
+	int rule = fault("%s", row->rule);
+	struct wr wr;
+
+	if (row->type == IBV_QPT_UC && !is_local())
+		skip("its packet has left the QP");
+	fault("drop nth=1000000");
+	wr = start(p, IBV_WR_SEND, 0, 8);
+	expect_no_wc(p.b->rcq);
+	delete_fault(rule);
+	finish(p, &wr, 0);
+}

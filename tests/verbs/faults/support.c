@@ -38,18 +38,24 @@ __u64 fired(int rule)
 	return count;
 }
 
+void delete_fault(int rule)
+{
+	char request[32];
+
+	snprintf(request, sizeof(request), "delete %d", rule);
+	write_text(DEBUGFS "control", request);
+}
+
 void clear_faults(void)
 {
 	for (;;) {
 		FILE *rules = MUST(fopen(DEBUGFS "rules", "r"));
 		int id, found = fscanf(rules, "%d", &id);
-		char request[32];
 
 		fclose(rules);
 		if (found != 1)
 			return;
-		snprintf(request, sizeof(request), "delete %d", id);
-		write_text(DEBUGFS "control", request);
+		delete_fault(id);
 	}
 }
 

@@ -62,6 +62,7 @@ int rxe_engine_init(struct rxe_engine *engine, struct net_device *ndev, const ch
 	/* A kernel consumer may create an address handle from an interrupt. */
 	xa_init_flags(&engine->destinations, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT | XA_FLAGS_LOCK_IRQ);
 	mutex_init(&engine->mcast_mutex);
+	mutex_init(&engine->connect_mutex);
 	mutex_init(&engine->peers_mutex);
 	return 0;
 }
@@ -99,6 +100,7 @@ void rxe_engine_destroy(struct rxe_engine *engine)
 	xa_destroy(&engine->qps);
 	xa_destroy(&engine->destinations);
 	mutex_destroy(&engine->mcast_mutex);
+	mutex_destroy(&engine->connect_mutex);
 	mutex_destroy(&engine->peers_mutex);
 	rxe_port_destroy(&engine->port);
 }

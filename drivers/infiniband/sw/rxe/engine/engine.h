@@ -43,7 +43,7 @@
  *   rxe_control_mutex         adding and removing rules
  *   rxe_link_mutex            adding a link, so that a netdev has only one
  *   rxe_engine.mcast_mutex    changes to the multicast groups
- *   rxe_link_mode_lock        the parameter "loopback", read while a QP gets its path
+ *   rxe_engine.connect_mutex  giving a QP its path, so that both ends take one link
  *   rxe_engine.peers_mutex    the table of peers
  *   rxe_devices_mutex         the list of devices
  *   rxe_listeners_lock        each namespace's UDP port and hooks
@@ -93,6 +93,8 @@ struct rxe_engine {
 	struct hlist_head members[64];
 	/** @nr_members: how many those are */
 	u32 nr_members;
+	/** @connect_mutex: lets one QP at a time choose its link */
+	struct mutex connect_mutex;
 	/** @peers_mutex: guards @peers, and the holds on them */
 	struct mutex peers_mutex;
 	/** @peers: the far ends of its RC QPs on the wire, hashed by path */
@@ -327,8 +329,6 @@ void rxe_doorbell_release(struct rxe_qp *qp);
 
 /* link.c */
 const struct rxe_link *rxe_link_choose(const struct rxe_engine *engine, struct rxe_path *path);
-void rxe_link_hold_mode(void);
-void rxe_link_release_mode(void);
 const struct rxe_link *rxe_link_agree(const struct rxe_qp *qp, u32 dest_qpn,
 				      const struct rxe_path *path, const struct rxe_link *link);
 

@@ -23,6 +23,8 @@ struct rxe_posts {
 	u32 announced;
 	/** @doomed: a chosen entry will end the queue, so later ones are not counted */
 	bool doomed;
+	/** @refusal: the error of the last doorbell that found new entries */
+	int refusal;
 	/** @spoiled: the PSNs, from the requester's injected_psn on, that a bad request replaces */
 	u32 spoiled;
 };
@@ -33,8 +35,8 @@ struct rxe_posts {
 struct rxe_arrivals {
 	/** @bytes: of the latest message */
 	u32 bytes;
-	/** @refused: the receive in use has been denied to a message */
-	bool refused;
+	/** @refused_by: the rule that has denied the receive in use to a message, or 0 */
+	u32 refused_by;
 	/** @not_ready_until: messages are refused until this time */
 	u64 not_ready_until;
 };
@@ -45,16 +47,14 @@ struct rxe_arrivals {
 struct rxe_tampering {
 	/** @has_packet: there has been one */
 	bool has_packet;
-	/** @unsent: it could not leave, so its next attempt gets the same @effect */
-	bool unsent;
 	/** @psn: its PSN */
 	rxe_psn_t psn;
 	/** @entry: its place in the send queue */
 	u32 entry;
 	/** @message_at: when its message began to leave */
 	u64 message_at;
-	/** @effect: what is done to it */
-	struct rxe_effect effect;
+	/** @owed: what could not be done to it, and waits for its next attempt */
+	struct rxe_effect owed;
 };
 
 /**
@@ -78,8 +78,8 @@ bool rxe_latency_has_passed(struct rxe_qp *qp);
 /* victim.c */
 struct rxe_subject rxe_victim_describe(const struct rxe_qp *qp, enum rxe_occasion occasion, u8 kind,
 				       u64 bytes);
-void rxe_victim_reset(struct rxe_qp *qp);
-void rxe_victim_restart(struct rxe_qp *qp, u32 first);
+void rxe_victim_restart(struct rxe_qp *qp);
+void rxe_victim_restart_sends(struct rxe_qp *qp, u32 first);
 int rxe_victim_post(struct rxe_qp *qp);
 int rxe_victim_start(struct rxe_qp *qp, const struct rxe_send *wqe, struct rxe_effect *event);
 int rxe_victim_receive(struct rxe_qp *qp, const struct rxe_burst *burst, u32 bytes, bool taken,

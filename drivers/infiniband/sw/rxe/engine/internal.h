@@ -133,7 +133,7 @@ void rxe_peers_put(struct rxe_engine *engine, struct rxe_peer *peer);
 bool rxe_tamper_wanted(const struct rxe_task *task);
 void rxe_tamper_choose(struct rxe_task *task, struct rxe_burst *packet, struct rxe_effect *effect);
 void rxe_tamper_done(struct rxe_task *task, const struct rxe_burst *packet,
-		     const struct rxe_effect *effect, enum rxe_verdict verdict);
+		     const struct rxe_effect *effect);
 
 /* task.c */
 void rxe_task_init(struct rxe_task *task, struct rxe_qp *qp, struct rxe_side *side);

@@ -14,7 +14,6 @@ enum { LOOPBACK_DIRECT, LOOPBACK_WIRE };
 
 static const char * const rxe_link_loopback_names[] = { "direct", "wire" };
 static int rxe_link_loopback = LOOPBACK_DIRECT;
-static DECLARE_RWSEM(rxe_link_mode_lock);
 
 static int rxe_link_set_loopback(const char *value, const struct kernel_param *param)
 {
@@ -24,9 +23,7 @@ static int rxe_link_set_loopback(const char *value, const struct kernel_param *p
 		pr_err("loopback must be \"direct\" or \"wire\"\n");
 		return mode;
 	}
-	down_write(&rxe_link_mode_lock);
 	WRITE_ONCE(rxe_link_loopback, mode);
-	up_write(&rxe_link_mode_lock);
 	return 0;
 }
 
@@ -38,20 +35,6 @@ static int rxe_link_get_loopback(char *buffer, const struct kernel_param *param)
 module_param_call(loopback, rxe_link_set_loopback, rxe_link_get_loopback, NULL, 0644);
 MODULE_PARM_DESC(loopback,
 		 "Traffic within a device: direct (default), or wire (through the network stack)");
-
-/*
- * Both ends of a connection must take one link. Between these two calls the mode stands still, so
- * each end either sees the mode that the other saw, or finds the other connected.
- */
-void rxe_link_hold_mode(void)
-{
-	down_read(&rxe_link_mode_lock);
-}
-
-void rxe_link_release_mode(void)
-{
-	up_read(&rxe_link_mode_lock);
-}
 
 /* The port's address at which @path ends, if there is one. */
 static const struct rxe_address *rxe_link_find_dest(const struct rxe_port *port,
@@ -97,6 +80,7 @@ const struct rxe_link *rxe_link_choose(const struct rxe_engine *engine, struct r
  * @path: to the peer
  * @link: as rxe_link_choose() gave it
  *
+ * Context: under the device's connect_mutex, until the QP has its link.
  * Return: the link to take.
  */
 const struct rxe_link *rxe_link_agree(const struct rxe_qp *qp, u32 dest_qpn,
@@ -104,7 +88,7 @@ const struct rxe_link *rxe_link_agree(const struct rxe_qp *qp, u32 dest_qpn,
 {
 	struct rxe_qp *peer;
 
-	lockdep_assert_held(&rxe_link_mode_lock);
+	lockdep_assert_held(&qp->engine->connect_mutex);
 	rcu_read_lock();
 	peer = xa_load(&qp->engine->qps, dest_qpn);
 	if (peer && peer != qp && rxe_link_find_dest(&qp->engine->port, path)) {
@@ -208,29 +192,34 @@ static __always_inline enum rxe_verdict rxe_link_send_local(struct rxe_side *sid
 	return verdict;
 }
 
-/* The local link has no packet to lose, hold or double, so it acts as if that had happened. */
+/*
+ * The local link has no packet to lose, hold or double, so it acts as if that had happened. To
+ * RC a late packet is a lost one, as on the wire: its timers run, and a resend may be spared.
+ */
 static enum rxe_verdict rxe_link_impair_local(struct rxe_task *task, const struct rxe_path *path,
-					      struct rxe_burst *packet,
-					      const struct rxe_effect *effect)
+					      struct rxe_burst *packet, struct rxe_effect *effect)
 {
 	u64 until = task->tampering.message_at + effect->duration;
-	struct rxe_engine *engine = task->qp->engine;
+	struct rxe_shared *shared = &task->qp->engine->port.shared;
 	struct rxe_burst copy = *packet;
 	enum rxe_verdict verdict;
 
 	if (effect->action == RXE_DO_DROP || effect->action == RXE_DO_CORRUPT) {
-		rxe_count(&engine->port.shared,
+		rxe_count(shared,
 			  effect->action == RXE_DO_DROP ? RXE_CNT_DROP_INJECTED : RXE_CNT_DROP_ICRC);
+		effect->happened = true;
 		return RXE_LOST;
 	}
 	if (effect->action == RXE_DO_DELAY && ktime_get_ns() < until) {
 		rxe_env_wake_at(task->side, until);
-		return RXE_WAIT;
+		effect->happened = packet->service == RXE_RC;
+		return effect->happened ? RXE_LOST : RXE_WAIT;
 	}
 	verdict = rxe_link_send_local(task->side, path, packet);
-	if (effect->action == RXE_DO_DUPLICATE && verdict == RXE_DONE) {
+	effect->happened = effect->action == RXE_DO_DELAY ? verdict < RXE_WAIT : verdict == RXE_DONE;
+	if (effect->action == RXE_DO_DUPLICATE && effect->happened) {
 		if (copy.service == RXE_RC)
-			rxe_count(&engine->port.shared, RXE_CNT_DUPLICATE_REQUEST);
+			rxe_count(shared, RXE_CNT_DUPLICATE_REQUEST);
 		else
 			rxe_link_send_local(task->side, path, &copy);
 	}
@@ -238,8 +227,7 @@ static enum rxe_verdict rxe_link_impair_local(struct rxe_task *task, const struc
 }
 
 static enum rxe_verdict rxe_link_impair_wire(struct rxe_task *task, const struct rxe_path *path,
-					     struct rxe_burst *packet,
-					     const struct rxe_effect *effect)
+					     struct rxe_burst *packet, struct rxe_effect *effect)
 {
 	if (!effect->action)
 		return rxe_tx_send(&task->tx, path, task->side, packet);
@@ -257,7 +245,7 @@ static noinline enum rxe_verdict rxe_link_deliver_tampered(struct rxe_task *task
 
 	rxe_tamper_choose(task, packet, &effect);
 	verdict = rxe_link_impair_local(task, &task->qp->path, packet, &effect);
-	rxe_tamper_done(task, packet, &effect, verdict);
+	rxe_tamper_done(task, packet, &effect);
 	return verdict;
 }
 
@@ -292,7 +280,7 @@ enum rxe_verdict rxe_env_deliver(struct rxe_side *side, struct rxe_burst *burst)
 
 static __always_inline enum rxe_verdict
 rxe_link_send_local_datagram(struct rxe_task *task, const struct rxe_path *path,
-			     struct rxe_burst *burst, const struct rxe_effect *effect)
+			     struct rxe_burst *burst, struct rxe_effect *effect)
 {
 	enum rxe_verdict verdict = RXE_WAIT;
 	struct rxe_envelope envelope;
@@ -313,7 +301,7 @@ rxe_link_send_local_datagram(struct rxe_task *task, const struct rxe_path *path,
 /* A datagram's address handle chooses its link. A multicast may take both. @effect may be NULL. */
 static __always_inline enum rxe_verdict rxe_link_route_datagram(struct rxe_task *task,
 								struct rxe_burst *burst,
-								const struct rxe_effect *effect)
+								struct rxe_effect *effect)
 {
 	const struct rxe_destination *to = xa_load(&task->qp->engine->destinations, burst->ah);
 	struct rxe_port *port = &task->qp->engine->port;
@@ -369,8 +357,7 @@ static noinline enum rxe_verdict rxe_link_send_tampered(struct rxe_task *task,
 		verdict = burst->service == RXE_UD ?
 			  rxe_link_route_datagram(task, &packet, &effect) :
 			  rxe_link_impair_wire(task, &task->qp->path, &packet, &effect);
-		/* After a refusal by this host's queue, no packet is made. */
-		rxe_tamper_done(task, &packet, &effect, task->tx.refused ? RXE_WAIT : verdict);
+		rxe_tamper_done(task, &packet, &effect);
 		if (verdict >= RXE_WAIT)
 			burst->count = index;
 	}

@@ -199,7 +199,7 @@ void rxe_qp_send_last(struct rxe_qp *qp)
 /* Neither its packets in the host's queues nor its page fault hold the task up any more. */
 static void rxe_qp_reset_task(struct rxe_task *task)
 {
-	rxe_impair_release(&task->tx, U64_MAX);
+	rxe_impair_reset(&task->tx);
 	rxe_tx_reset(&task->tx);
 	if (RXE_PAGING)
 		rxe_fault_destroy(task->side->fault);
@@ -221,7 +221,7 @@ void rxe_qp_reset(struct rxe_qp *qp)
 		rxe_qp_lock(qp);
 	}
 	rxe_conn_set_state(&qp->conn, IB_QPS_RESET);
-	rxe_victim_reset(qp);
+	rxe_victim_restart(qp);
 	rxe_qp_reset_task(&qp->requester);
 	rxe_qp_reset_task(&qp->responder);
 }

@@ -51,8 +51,8 @@ static void rxe_tamper_ask(const struct rxe_qp *qp, const struct rxe_burst *pack
 }
 
 /*
- * A packet is new when it first leaves, and a READ when it is first asked for, however a link
- * divides it. So both links have the same new packets.
+ * A packet is new when it is first about to leave, and a READ when it is first asked for, however
+ * a link divides it. So both links have the same new packets.
  */
 static void rxe_tamper_choose_request(struct rxe_qp *qp, const struct rxe_burst *packet,
 				      struct rxe_effect *effect)
@@ -61,26 +61,24 @@ static void rxe_tamper_choose_request(struct rxe_qp *qp, const struct rxe_burst 
 	const struct rxe_requester *req = &qp->conn.req;
 	bool read = packet->op == RXE_OP_READ;
 
-	if (psn_before(packet->psn, req->high)) {
+	if (last->owed.action && last->psn == packet->psn && rxe_rules_hold(last->owed.rule)) {
+		swap(*effect, last->owed);
+		return;
+	}
+	if (!last->has_packet ? psn_before(packet->psn, req->high) :
+	    !psn_before(last->psn, packet->psn) ||
+	    (read && (s32)(req->cur_index - last->entry) <= 0)) {
 		rxe_tamper_ask(qp, packet, 0, true, effect);
 		return;
 	}
-	if (last->has_packet && last->psn == packet->psn && last->unsent) {
-		*effect = last->effect;
-	} else if (last->has_packet &&
-		   (read ? (s32)(req->cur_index - last->entry) <= 0 : last->psn == packet->psn)) {
+	if (!last->has_packet || last->entry != req->cur_index)
 		last->message_at = ktime_get_ns();
-		rxe_tamper_ask(qp, packet, 0, true, effect);
-	} else {
-		if (!last->has_packet || last->entry != req->cur_index)
-			last->message_at = ktime_get_ns();
-		last->entry = req->cur_index;
-		rxe_tamper_ask(qp, packet, read ? req->cur->length : packet->length, false, effect);
-	}
 	last->has_packet = true;
-	last->unsent = false;
 	last->psn = packet->psn;
-	last->effect = *effect;
+	last->entry = req->cur_index;
+	last->owed.action = RXE_DO_NOTHING;
+	rxe_tamper_ask(qp, packet, read && req->cur ? req->cur->length : packet->length, false,
+		       effect);
 }
 
 /**
@@ -96,6 +94,9 @@ void rxe_tamper_choose(struct rxe_task *task, struct rxe_burst *packet, struct r
 
 	lockdep_assert_held(&task->lock);
 	*effect = (struct rxe_effect){};
+	/* Once this host has refused a packet, no more are made. */
+	if (task->tx.refused)
+		return;
 	if (rxe_engine_is_silent(qp->engine) || (request && !rxe_tamper_spoil(qp, packet)))
 		effect->action = RXE_DO_DROP;
 	else if (request)
@@ -108,16 +109,15 @@ void rxe_tamper_choose(struct rxe_task *task, struct rxe_burst *packet, struct r
  * rxe_tamper_done() - count what was done to a packet, or keep that for its next attempt
  * @task: its sender, locked
  * @packet: as given to rxe_tamper_choose()
- * @effect: as that has set it
- * @verdict: the link's
+ * @effect: as the link has left it
  */
 void rxe_tamper_done(struct rxe_task *task, const struct rxe_burst *packet,
-		     const struct rxe_effect *effect, enum rxe_verdict verdict)
+		     const struct rxe_effect *effect)
 {
 	struct rxe_tampering *last = &task->tampering;
 
-	if (verdict < RXE_WAIT && effect->rule)
+	if (effect->rule && effect->happened)
 		rxe_rules_fire(effect);
-	else if (verdict >= RXE_WAIT && last->has_packet && last->psn == packet->psn)
-		last->unsent = true;
+	else if (effect->rule && last->has_packet && last->psn == packet->psn)
+		last->owed = *effect;
 }

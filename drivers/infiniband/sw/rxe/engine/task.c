@@ -103,6 +103,16 @@ void rxe_task_kick(struct rxe_task *task)
 	rxe_task_unlock(task);
 }
 
+static void rxe_task_release_delayed(struct rxe_task *task)
+{
+	const struct rxe_qp *qp = task->qp;
+	u64 next = rxe_impair_release(&task->tx, task == &qp->requester ? qp->conn.req.high :
+									  qp->conn.resp.psn);
+
+	if (next)
+		rxe_env_wake_at(task->side, next);
+}
+
 static void rxe_task_wake_work(struct work_struct *work)
 {
 	struct rxe_task *task = container_of(work, struct rxe_task, wake);
@@ -111,12 +121,8 @@ static void rxe_task_wake_work(struct work_struct *work)
 	if (RXE_PAGING)
 		rxe_fault_renew(&task->side->fault);
 	/* Packets may still be waiting after the rule that delayed them has gone. */
-	if (unlikely(task->tx.nr_delayed)) {
-		u64 next = rxe_impair_release(&task->tx, ktime_get_ns());
-
-		if (next)
-			rxe_env_wake_at(task->side, next);
-	}
+	if (unlikely(rxe_impair_has_delayed(&task->tx)))
+		rxe_task_release_delayed(task);
 	rxe_task_react(task);
 	rxe_task_unlock(task);
 }

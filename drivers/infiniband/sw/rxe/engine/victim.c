@@ -48,11 +48,11 @@ static void rxe_victim_forget(struct rxe_mark *mark)
 }
 
 /**
- * rxe_victim_restart() - forget what the rules have made of a send queue
+ * rxe_victim_restart_sends() - forget what the rules have made of a send queue
  * @qp: whose requester is locked
  * @first: the first entry that they are to see
  */
-void rxe_victim_restart(struct rxe_qp *qp, u32 first)
+void rxe_victim_restart_sends(struct rxe_qp *qp, u32 first)
 {
 	struct rxe_posts *posts = &qp->posts;
 	struct rxe_mark *mark, *next;
@@ -60,21 +60,11 @@ void rxe_victim_restart(struct rxe_qp *qp, u32 first)
 	lockdep_assert_held(&qp->requester.lock);
 	list_for_each_entry_safe(mark, next, &posts->marks, node)
 		rxe_victim_forget(mark);
-	posts->counted = first;
-	posts->announced = first;
-	posts->doomed = false;
+	*posts = (struct rxe_posts){
+		.marks = LIST_HEAD_INIT(posts->marks), .counted = first, .announced = first,
+	};
+	qp->conn.req.injected_status = 0;
 	qp->requester.tampering = (struct rxe_tampering){};
-}
-
-/**
- * rxe_victim_reset() - forget all that the rules have made of a QP
- * @qp: which is locked, and has just been reset
- */
-void rxe_victim_reset(struct rxe_qp *qp)
-{
-	rxe_victim_restart(qp, qp->conn.req.ring.index);
-	qp->posts.spoiled = 0;
-	qp->arrivals = (struct rxe_arrivals){};
 }
 
 static u32 rxe_victim_posted(const struct rxe_requester *req)
@@ -82,14 +72,26 @@ static u32 rxe_victim_posted(const struct rxe_requester *req)
 	return req->ring.index + rxe_ring_pending(&req->ring);
 }
 
-/* Return how many entries lie between *@first and the producer. A program may move that at will. */
+/**
+ * rxe_victim_restart() - forget all that the rules have made of a QP, and spare what is posted
+ * @qp: which is locked
+ */
+void rxe_victim_restart(struct rxe_qp *qp)
+{
+	rxe_victim_restart_sends(qp, rxe_victim_posted(&qp->conn.req));
+	qp->arrivals = (struct rxe_arrivals){};
+	qp->conn.resp.injected_nak = 0;
+}
+
+/*
+ * Return how many entries lie between *@first and the producer. A program may move that back, but
+ * *@first only advances, so that no place in the ring is marked twice.
+ */
 static u32 rxe_victim_waiting(const struct rxe_requester *req, u32 *first)
 {
-	u32 end = rxe_victim_posted(req);
-
-	if (*first - req->fresh_index > end - req->fresh_index)
+	if (*first - req->fresh_index > req->ring.mask)
 		*first = req->fresh_index;
-	return end - *first <= req->ring.mask ? end - *first : 0;
+	return max_t(s32, rxe_victim_posted(req) - *first, 0);
 }
 
 static bool rxe_victim_ends_queue(const struct rxe_effect *effect)
@@ -139,8 +141,8 @@ int rxe_victim_post(struct rxe_qp *qp)
 	struct rxe_posts *posts = &qp->posts;
 	enum ib_qp_state state;
 	struct rxe_effect effect;
-	u32 count;
 	int err = 0;
+	u32 count;
 
 	rxe_task_lock(&qp->requester);
 	state = rxe_conn_state(&qp->conn);
@@ -148,41 +150,57 @@ int rxe_victim_post(struct rxe_qp *qp)
 	if (count && (state == IB_QPS_RTS || state == IB_QPS_SQD)) {
 		if (rxe_rules_choose(&subject, &effect) && rxe_rules_fire(&effect)) {
 			rxe_sq_withdraw(&qp->conn, posts->announced, count);
-			err = -effect.value;
+			posts->refusal = -effect.value;
 		} else {
+			posts->refusal = 0;
 			posts->announced += count;
 			rxe_victim_count(qp, min_t(u32, posts->announced - posts->counted,
 						   MAX_COUNTED));
 		}
 	}
+	/* A doorbell that finds nothing new shares the fate of the one that took its entries. */
+	if (posts->refusal && (count || rxe_rules_watch_posts()) &&
+	    (state == IB_QPS_RTS || state == IB_QPS_SQD))
+		err = posts->refusal;
 	rxe_task_unlock(&qp->requester);
 	return err;
 }
 
-/* Have the peer refuse the next request. Return false if it is not in this kernel. */
+/*
+ * Return a QP's peer, if that is in this kernel and cannot be mistaken. Namespaces may have the
+ * same addresses, and all devices give out the same QP numbers.
+ */
+static struct rxe_qp *rxe_victim_find_peer(const struct rxe_qp *qp)
+{
+	const struct rxe_path *path = &qp->path;
+	const struct rxe_address *address = rxe_address_find(NULL, path->net, 0, &path->dest);
+
+	if (!address && !rxe_address_find_nth(&path->dest, 1))
+		address = rxe_address_find_nth(&path->dest, 0);
+	if (!address)
+		return NULL;
+	return xa_load(&container_of(address->port, struct rxe_engine, port)->qps,
+		       qp->conn.dest_qpn);
+}
+
+/* Have the peer refuse the next request. Return false if it cannot be told. */
 static bool rxe_victim_tell_peer(struct rxe_qp *qp, u8 syndrome)
 {
-	const struct rxe_address *address;
-	unsigned int nth;
-	bool told = false;
+	struct rxe_qp *peer = rxe_victim_find_peer(qp);
+	bool told;
 
-	for (nth = 0; !told && (address = rxe_address_find_nth(&qp->path.dest, nth)); nth++) {
-		struct rxe_engine *engine = container_of(address->port, struct rxe_engine, port);
-		struct rxe_qp *peer = xa_load(&engine->qps, qp->conn.dest_qpn);
-
-		if (!peer)
-			continue;
-		spin_lock(&peer->responder.lock);
-		told = rxe_qp_leads_to(peer, qp->conn.qpn, &qp->path) &&
-		       rxe_conn_refuse_next(&peer->conn, qp->conn.req.next, syndrome);
-		spin_unlock(&peer->responder.lock);
-	}
+	if (!peer)
+		return false;
+	spin_lock(&peer->responder.lock);
+	told = rxe_qp_leads_to(peer, qp->conn.qpn, &qp->path) &&
+	       rxe_conn_refuse_next(&peer->conn, qp->conn.req.next, syndrome);
+	spin_unlock(&peer->responder.lock);
 	return told;
 }
 
 /*
- * A remote error is the peer's refusal, with its NAK and its own failure. A peer on another
- * machine is sent a request that it must refuse (tamper.c). Return the status of a local error.
+ * A remote error is the peer's refusal, with its NAK and its own failure. A peer that cannot be
+ * told is sent a request that it must refuse (tamper.c). Return the status of a local error.
  */
 static int rxe_victim_complete(struct rxe_qp *qp, const struct rxe_send *wqe, u8 status)
 {
@@ -219,7 +237,8 @@ int rxe_victim_start(struct rxe_qp *qp, const struct rxe_send *wqe, struct rxe_e
 
 	lockdep_assert_held(&qp->requester.lock);
 	/* Its doorbell is on the way, and may yet be refused. */
-	if (qp->conn.user && rxe_rules_watch_posts() && posts->announced == req->fresh_index)
+	if (qp->conn.user && rxe_rules_watch_posts() &&
+	    (s32)(posts->announced - req->fresh_index) <= 0)
 		return -EAGAIN;
 	if ((s32)(posts->counted - req->fresh_index) <= 0)
 		rxe_victim_count(qp, 1);
@@ -259,11 +278,12 @@ int rxe_victim_receive(struct rxe_qp *qp, const struct rxe_burst *burst, u32 byt
 	struct rxe_effect effect;
 
 	lockdep_assert_held(&qp->responder.lock);
-	if (arrivals->refused && ktime_get_ns() < arrivals->not_ready_until)
+	if (arrivals->refused_by && ktime_get_ns() < arrivals->not_ready_until &&
+	    rxe_rules_hold(arrivals->refused_by))
 		return -EAGAIN;
 	/* Only RC brings a refused message again. */
-	taken |= arrivals->refused && qp->conn.service != RXE_RC;
-	arrivals->refused = false;
+	taken |= arrivals->refused_by && qp->conn.service != RXE_RC;
+	arrivals->refused_by = 0;
 	subject = rxe_victim_describe(qp, RXE_ON_RECV,
 				      burst->op == RXE_OP_SEND ? RXE_OP_SEND : RXE_KIND_WRITE_IMM,
 				      arrivals->bytes);
@@ -277,7 +297,7 @@ int rxe_victim_receive(struct rxe_qp *qp, const struct rxe_burst *burst, u32 byt
 		*event = effect;
 		return 0;
 	}
-	arrivals->refused = true;
+	arrivals->refused_by = effect.rule;
 	arrivals->not_ready_until = ktime_get_ns() + effect.duration;
 	return -EAGAIN;
 }

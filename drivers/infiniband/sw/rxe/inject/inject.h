@@ -80,6 +80,8 @@ struct rxe_effect {
 	u8 action;
 	/** @value: the completion's status, or the verb's errno */
 	u8 value;
+	/** @happened: a link has done this to the packet that was chosen */
+	bool happened;
 	/** @duration: in ns, of a delay, of RNR NAKs or of an outage; 0 if none was given */
 	u64 duration;
 };
@@ -200,6 +202,7 @@ void rxe_rules_init(struct dentry *folder);
 int rxe_rules_add(struct rxe_rule *rule);
 struct rxe_rule *rxe_rules_take(u32 number);
 const struct rxe_rule *rxe_rules_next(u32 after);
+bool rxe_rules_hold(u32 number);
 bool rxe_rules_watch(enum rxe_occasion occasion);
 bool rxe_rules_watch_posts(void);
 bool rxe_rules_choose(const struct rxe_subject *subject, struct rxe_effect *effect);

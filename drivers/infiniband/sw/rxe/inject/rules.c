@@ -139,6 +139,24 @@ const struct rxe_rule *rxe_rules_next(u32 after)
 }
 
 /**
+ * rxe_rules_hold() - ask whether a rule is still in force
+ * @number: the rule's
+ *
+ * Context: any.
+ * Return: true if it is.
+ */
+bool rxe_rules_hold(u32 number)
+{
+	unsigned long flags;
+	bool found;
+
+	spin_lock_irqsave(&rxe_rules_lock, flags);
+	found = rxe_rules_find(number);
+	spin_unlock_irqrestore(&rxe_rules_lock, flags);
+	return found;
+}
+
+/**
  * rxe_rules_watch() - ask whether an occasion is worth describing
  * @occasion: the occasion
  *

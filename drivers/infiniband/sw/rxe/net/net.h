@@ -82,6 +82,8 @@ struct rxe_port {
 	spinlock_t throttle_lock;
 	/** @refused: the throttles whose skb the host's queue has refused, oldest first */
 	struct list_head refused;
+	/** @delayed_bytes: the memory in the packets that rules have delayed */
+	atomic_t delayed_bytes;
 };
 
 /**
@@ -169,8 +171,7 @@ struct rxe_throttle {
  * struct rxe_tx - a transmitter: one ordered flow of packets
  *
  * Its owner serialises all calls with one lock, and frees it no sooner than an RCU grace period
- * after rxe_tx_stop(). The owner may use @source_port, @active, @refused and @nr_delayed; the rest
- * is private.
+ * after rxe_tx_stop(). The owner may use @source_port, @active and @refused; the rest is private.
  */
 struct rxe_tx {
 	/** @port: the port that it sends from */
@@ -191,10 +192,10 @@ struct rxe_tx {
 	bool refused;
 	/** @refused_psn: the first PSN that was refused */
 	rxe_psn_t refused_psn;
-	/** @nr_delayed: the length of @delayed */
-	u32 nr_delayed;
 	/** @delayed: the packets that a rule has delayed, the next one first */
 	struct list_head delayed;
+	/** @sweep_at: when to look for stale ones among them next */
+	u64 sweep_at;
 	/** @caught: while this is set, a finished skb is left there instead of being sent */
 	struct sk_buff **caught;
 	/** @skb: the skb that is being filled, or NULL; the fields below describe it */
@@ -276,8 +277,14 @@ bool rxe_tx_flush(struct rxe_tx *tx, rxe_psn_t *psn);
 
 enum rxe_verdict rxe_impair_send(struct rxe_tx *tx, const struct rxe_path *path,
 				 struct rxe_side *side, struct rxe_burst *packet,
-				 const struct rxe_effect *effect);
-u64 rxe_impair_release(struct rxe_tx *tx, u64 now);
+				 struct rxe_effect *effect);
+u64 rxe_impair_release(struct rxe_tx *tx, rxe_psn_t newest);
+void rxe_impair_reset(struct rxe_tx *tx);
+
+static inline bool rxe_impair_has_delayed(const struct rxe_tx *tx)
+{
+	return !list_empty(&tx->delayed);
+}
 
 /**
  * rxe_tx_set_lock() - have lockdep assert that calls on a transmitter hold its owner's lock

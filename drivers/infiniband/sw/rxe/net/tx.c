@@ -395,7 +395,7 @@ enum rxe_verdict rxe_tx_catch(struct rxe_tx *tx, const struct rxe_path *path, st
  * rxe_tx_send_caught() - send a packet from rxe_tx_catch(); if the host refuses it, it is lost
  * @tx: the transmitter, with no skb open
  * @path: where it goes
- * @skb: the packet, which is consumed, or NULL
+ * @skb: the packet, which is consumed
  *
  * Context: As for rxe_tx_send().
  */
@@ -405,8 +405,8 @@ void rxe_tx_send_caught(struct rxe_tx *tx, const struct rxe_path *path, struct s
 	u32 bytes;
 
 	rxe_tx_assert_sending(tx);
-	if (!skb || !rxe_route_get(tx, path)) {
-		rxe_tx_count_error(tx, skb ? RXE_CNT_SEND_NO_ROUTE : RXE_CNT_SEND_NO_MEMORY);
+	if (!rxe_route_get(tx, path)) {
+		rxe_tx_count_error(tx, RXE_CNT_SEND_NO_ROUTE);
 		kfree_skb(skb);
 		return;
 	}

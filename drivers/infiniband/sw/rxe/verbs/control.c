@@ -39,18 +39,26 @@ static void rxe_control_visit(struct rxe_dev *dev, void (*visit)(struct rxe_qp *
 	rcu_read_unlock();
 }
 
-/* What was posted before there was any rule is not counted. */
-static void rxe_control_start_qp(struct rxe_qp *qp, void *unused)
+static void rxe_control_restart_qp(struct rxe_qp *qp, void *unused)
 {
-	const struct rxe_ring *ring = &qp->conn.req.ring;
-
-	rxe_victim_restart(qp, ring->index + rxe_ring_pending(ring));
-	qp->arrivals = (struct rxe_arrivals){};
+	rxe_victim_restart(qp);
 }
 
-static void rxe_control_start(struct rxe_dev *dev, void *unused)
+/* Before the first rule and after the last, no QP keeps anything of earlier ones. */
+static void rxe_control_restart(struct rxe_dev *dev, void *unused)
 {
-	rxe_control_visit(dev, rxe_control_start_qp, NULL);
+	rxe_control_visit(dev, rxe_control_restart_qp, NULL);
+}
+
+static void rxe_control_restart_qp_packets(struct rxe_qp *qp, void *unused)
+{
+	qp->requester.tampering = (struct rxe_tampering){};
+}
+
+/* Without a rule for them, packets have not been followed. */
+static void rxe_control_restart_packets(struct rxe_dev *dev, void *unused)
+{
+	rxe_control_visit(dev, rxe_control_restart_qp_packets, NULL);
 }
 
 static void rxe_control_strike_qp(struct rxe_qp *qp, void *data)
@@ -82,7 +90,9 @@ static struct rxe_rule *rxe_control_add(char *text)
 		return rule;
 	static_branch_inc(&rxe_intercept_key);
 	if (!rxe_rules_next(0))
-		rxe_devices_for_each(rxe_control_start, NULL);
+		rxe_devices_for_each(rxe_control_restart, NULL);
+	else if (rule->occasion == RXE_ON_PACKET && !rxe_rules_watch(RXE_ON_PACKET))
+		rxe_devices_for_each(rxe_control_restart_packets, NULL);
 	err = rxe_rules_add(rule);
 	if (err) {
 		static_branch_dec(&rxe_intercept_key);
@@ -110,11 +120,13 @@ static struct rxe_rule *rxe_control_delete(u32 number)
 
 	if (!rule)
 		return NULL;
-	if (rule->effect.action >= RXE_DO_DEVICE_FATAL) {
-		/* A task that has just fired it begins the outage before it leaves RCU. */
+	/* A task that has just fired it has its effect before it leaves RCU. */
+	if (rule->effect.action >= RXE_DO_DEVICE_FATAL || !rxe_rules_next(0)) {
 		synchronize_rcu();
 		rxe_devices_for_each(rxe_control_recover, rule);
 	}
+	if (!rxe_rules_next(0))
+		rxe_devices_for_each(rxe_control_restart, NULL);
 	static_branch_dec(&rxe_intercept_key);
 	return rule;
 }

@@ -172,7 +172,7 @@ static void rxe_qp_modify_enter(struct rxe_qp *qp, enum ib_qp_state next)
 
 	rxe_conn_set_state(&qp->conn, next);
 	if (next == IB_QPS_RTS && (state == IB_QPS_RTR || state == IB_QPS_SQE)) {
-		rxe_victim_restart(qp, qp->conn.req.fresh_index);
+		rxe_victim_restart_sends(qp, qp->conn.req.fresh_index);
 		rxe_latency_restart(qp);
 	}
 }
@@ -239,13 +239,14 @@ out:
 static int rxe_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 			 struct ib_udata *udata)
 {
+	struct rxe_engine *engine = to_rxe_engine(ibqp->device);
 	int err;
 
 	if (!(mask & IB_QP_AV))
 		return rxe_qp_modify_change(ibqp, attr, mask, udata);
-	rxe_link_hold_mode();
+	mutex_lock(&engine->connect_mutex);
 	err = rxe_qp_modify_change(ibqp, attr, mask, udata);
-	rxe_link_release_mode();
+	mutex_unlock(&engine->connect_mutex);
 	return err;
 }
 
