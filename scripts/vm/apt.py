@@ -15,6 +15,8 @@ from .host import VmError, output, progress, require
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 SUITES = {"12": "bookworm", "13": "trixie"}
+TOOLS = {"apt-get": "apt", "mmdebstrap": "mmdebstrap",
+         KEYRING: "debian-archive-keyring"}
 
 # Of this machine's settings we keep those that reach the network, such as a
 # proxy, and drop its sources, pins and hooks.
@@ -119,9 +121,7 @@ def _sources(release: str, main: str, security: str) -> str:
 @functools.cache
 def archive(release: str) -> Archive:
     """One of SUITES, brought up to date. This machine's apt is left alone."""
-    require("fetching from Debian's archive",
-            {"apt-get": "apt", "mmdebstrap": "mmdebstrap",
-             KEYRING: "debian-archive-keyring"})
+    require("fetching from Debian's archive", TOOLS)
     folder = cache.root() / "apt" / SUITES[release]
     (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
     failure = None

@@ -28,6 +28,10 @@ class VmError(Exception):
     """A failure that the message alone explains to the user."""
 
 
+class Missing(VmError):
+    """Packages have to be installed."""
+
+
 def say(message: str) -> None:
     print(f"{speaker}: {message}", file=sys.stderr, flush=True)
 
@@ -82,7 +86,7 @@ def require(purpose: str, packages: dict[str, str]) -> None:
     missing = {package for name, package in packages.items()
                if not (os.path.exists(name) if "/" in name else _find(name))}
     if missing:
-        raise VmError(f"{purpose} needs more packages: apt-get install "
+        raise Missing(f"{purpose} needs more packages: apt-get install "
                       + " ".join(sorted(missing)))
 
 

@@ -5,13 +5,15 @@ import hashlib
 import shutil
 from pathlib import Path
 
-from . import cache
+from . import cache, debian
 from .host import CHECKOUT, VmError, output, progress, require
 from .kernels import Kernel
 from .spec import Guest
 
 # Where guest/init puts our module.
 GUEST_PATH = "/run/rxe/rdma_rxe.ko"
+# That would need pahole.
+NO_BTF = "CONFIG_DEBUG_INFO_BTF_MODULES="
 
 
 def load_order(kernel: Kernel, *names: str) -> list[Path]:
@@ -86,14 +88,16 @@ def build(kernel: Kernel) -> Path:
             digest.update(path.read_bytes())
 
     def fill(into: Path) -> None:
-        require("building the driver", {"gcc": "gcc", "make": "make"})
+        compiler = ("gcc-12" if kernel.name in (*debian.SERIES,
+                                                *debian.FLAVOURS) else "gcc")
+        require("building the driver", {compiler: compiler, "make": "make"})
         choice = ([f"KERNEL={kernel.name}", "KDIR="] if kernel.name else
                   ["KERNEL=", f"KDIR={kernel.headers}"])
         # The objects stay, so that an edit of the driver is quick to try.
         objects = cache.root() / f"build/driver-{cache.key(kernel, sources)}"
         with progress(f"building the driver for {kernel.release}"):
             output("env", *choice, CHECKOUT / "scripts/build-module",
-                   "--objects", objects, "-s")
+                   "--objects", objects, "-s", NO_BTF)
         shutil.copy(objects / "rdma_rxe.ko", into)
 
     # A cache may be moved, and an archive of it may keep only whole seconds.

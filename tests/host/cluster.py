@@ -263,7 +263,7 @@ def mtu_is_ethernets_or_roces():
 @test
 def a_rule_that_never_fired_fails_a_command_that_succeeded():
     rule = "complete opcode=send nth=1000 status=LOC_PROT_ERR"
-    result = shell(PINGPONG, "--quiet", "--fault", rule, "--fault", "rnr nth=1",
+    result = shell(PINGPONG, "--quiet", "--fault", rule, "--fault=rnr nth=1",
                    arguments=["1", "1", "10"], status=NEVER_FIRED)
     equal(result.stderr, f"rxe-run: never fired, after 20 chances: {rule}\n")
     shell("exit 3", "--fault", rule, status=3)

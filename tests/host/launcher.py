@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 import types
@@ -203,6 +204,56 @@ def a_check_of_a_wrapped_kernel_log_fails():
 
 
 @test
+def a_container_can_run_a_guest_and_share_its_etc():
+    """Its /dev/shm is small and forbids execution."""
+    script = """mount -t tmpfs -o noexec,size=64m none /dev/shm
+        mount --bind "$0/etc" /etc
+        exec "$@" --native --share /etc -- cat /etc/hosts"""
+    container = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*container, "true"], capture_output=True).returncode:
+        raise Skip("this machine allows no user namespace")
+    with tempfile.TemporaryDirectory() as copy:
+        subprocess.run(["cp", "-r", "/etc", copy], capture_output=True)
+        hosts = Path(copy, "etc/hosts")
+        hosts.write_text("the container's\n")
+        said = subprocess.check_output(
+            [*container, "sh", "-ec", script, copy, *LAUNCHER], text=True)
+        assert "localhost guest" in said, said
+        equal(hosts.read_text(), "the container's\n")
+
+
+def in_python(code, **environment):
+    return subprocess.run([sys.executable, "-Bc", code], cwd=ROOT / "scripts",
+                          env={**os.environ, **environment}, check=True,
+                          capture_output=True, text=True)
+
+
+@test
+def a_host_without_debians_sources_has_a_mirror():
+    with tempfile.NamedTemporaryFile("w") as settings:
+        print('Dir::Etc::SourceList "-"; Dir::Etc::SourceParts "-";',
+              file=settings, flush=True)
+        mirrors = in_python("from vm import apt\n"
+                            "for pair in apt._mirrors(): print(*pair)",
+                            APT_CONFIG=settings.name).stdout.split()
+    equal([mirror.rpartition("/")[2] for mirror in mirrors],
+          ["debian", "debian-security"])
+
+
+@test
+def slow_work_is_named_and_shows_its_progress():
+    said = in_python("""
+import threading
+from vm import host
+host.REPORT_SECONDS = 0.01
+asked = threading.Event()
+with host.progress("making it", lambda: asked.set() or "3 of 4"):
+    asked.wait()""").stderr.splitlines()
+    equal(said[0], "vm: making it")
+    assert said[1].endswith(" 3 of 4"), said
+
+
+@test
 def time_is_kept_after_a_bad_calibration():
     # The kernel logs its command line, and with it the words of its warning.
     bad = 'tsc_early_khz=250000 note="tsc: PIT calibration deviates"'
@@ -250,6 +301,7 @@ def missing_module_gets_the_command_that_builds_it():
 def bad_options_get_an_explanation():
     for words, hint in ((["--kernel", "no-such", "--", "true"], b"no-such"),
                         (["--share", "/no/such", "--", "true"], b"/no/such"),
+                        (["--share", "/run", "--", "true"], b"of its own"),
                         (["--timeout", "soon", "--", "true"], b"--timeout"),
                         (["--nic", "ne2k", "--", "true"], b"e1000e"),
                         (["--nic", "e1000e", "--", "true"], b"--listen"),

@@ -168,7 +168,8 @@ def rxe_run_refuses_bad_options_before_it_boots():
             (["--debug", "--kernel", "6.1"], "--debug"),
             (["--kernel", "no-such"], "no-such"),
             (["--pcap", "/no/such/file"], "/no/such/file"),
-            (["--share", "/no/such"], "/no/such"), (["--node", "2"], "--node")):
+            (["--share", "/no/such"], "/no/such"),
+            (["--node", "2"], "--node")):
         result = tool("rxe-run", *arguments, "--", "true")
         equal(result.returncode, 125)
         assert hint in result.stderr, result.stderr

@@ -12,7 +12,7 @@ from pathlib import Path
 import vm
 from rxefault import FaultError, words
 from rxefault.rule import MAX_RULES, Rule
-from vm import host, kernels, modules
+from vm import apt, host, kbuild, kernels, modules
 
 from . import (EXIT_NEVER_FIRED, EXIT_NO_RUN, EXIT_TIMEOUT, RunError, options,
                session, summary)
@@ -26,6 +26,8 @@ BASE_MEMORY = 2048
 NODE_MEMORY = 32
 NEEDED = {"ip": "iproute2", "rdma": "iproute2", "modprobe": "kmod",
           "setpriv": "util-linux", "nsenter": "util-linux"}
+QEMU_NEEDED = {"qemu-system-x86_64": "qemu-system-x86", "xz": "xz-utils",
+               "zstd": "zstd"}
 
 
 def _rules(args: argparse.Namespace) -> list[Rule]:
@@ -113,6 +115,27 @@ def _check_files(args: argparse.Namespace) -> None:
             raise RunError(f"{path} cannot be written")
 
 
+def _prepare(args: argparse.Namespace,
+             uml: bool) -> tuple[kernels.Kernel, Path | None]:
+    """The kernel and our module, which the first run fetches or builds."""
+    needed = {**NEEDED, **({} if uml else QEMU_NEEDED),
+              **({"tcpdump": "tcpdump"} if args.pcap else {})}
+    try:
+        host.require("this run", needed)
+        kernel = kernels.get(args.kernel)
+        if args.driver == "ours":
+            return kernel, modules.build(kernel)
+    except host.Missing:
+        # Spare the user a message for each step.
+        builders = kbuild.TOOLS if uml else {"gcc": "gcc", "make": "make"}
+        host.require("a first run", {**needed, **apt.TOOLS, **builders})
+        raise
+    if not modules.has_own_rxe(kernel):
+        raise RunError(f"{kernel.release} has no rdma_rxe of its own: leave "
+                       "out --driver distro")
+    return kernel, None
+
+
 def _run(args: argparse.Namespace) -> int:
     command = args.command[args.command[:1] == ["--"]:]
     rules = _rules(args)
@@ -120,26 +143,16 @@ def _run(args: argparse.Namespace) -> int:
     _check_driver(args, network)
     _check_files(args)
     uml = kernels.resolve(args.kernel) == kernels.UML
-    host.require("this run", {
-        **NEEDED, **({"tcpdump": "tcpdump"} if args.pcap else {}),
-        **({} if uml else {"qemu-system-x86_64": "qemu-system-x86",
-                           "xz": "xz-utils", "zstd": "zstd"})})
-
-    ours = args.driver == "ours"
-    kernel = kernels.get(args.kernel)
-    if not ours and not modules.has_own_rxe(kernel):
-        raise RunError(f"{kernel.release} has no rdma_rxe of its own: leave "
-                       "out --driver distro")
+    kernel, module = _prepare(args, uml)
     job = Job(
         command=[*map(os.fsencode,
                       command or [os.environ.get("SHELL") or "/bin/sh"])],
         caller=_caller(args), network=network,
         parameters=_parameters(args, network, not (uml or host.kvm_works())),
-        ours=ours, rules=[rule.line for rule in rules],
+        ours=bool(module), rules=[rule.line for rule in rules],
         timeout=args.timeout / 10**9)
     guest = vm.Guest(
-        kernel, [], driver=args.driver,
-        module=modules.build(kernel) if ours else None, cpus=args.cpus,
+        kernel, [], driver=args.driver, module=module, cpus=args.cpus,
         memory=args.memory or BASE_MEMORY + NODE_MEMORY * (args.nodes - 1),
         shares=[Path.cwd(), *args.share], log=args.log)
     result, report = session.run(guest, job, args.pcap)

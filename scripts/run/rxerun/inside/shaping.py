@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The queues of the switch's ports, through which each packet passes once.
 
-A port has three bands. ARP and IPv6's own messages take the first, unharmed, so
-that they use up none of the seed's numbers. The second has netem. The third
+A port has three bands. ARP and IPv6's own messages take the first, unharmed,
+so that they use up none of the seed's numbers. The second has netem. The third
 discards a node's own broadcasts, which a hairpin would hand back to it.
 """
 
