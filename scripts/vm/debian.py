@@ -67,8 +67,11 @@ def _numbers(version: str) -> list[int]:
 
 def _newer_headers(archive: apt.Archive) -> dict[str, str]:
     """The latest package of each series, the oldest series first."""
+    # An image is signed, and so appears, some time after its headers.
+    images = {name.replace("-image-", "-headers-")
+              for name in archive.names("linux-image-")}
     found = filter(None, map(NEWER_HEADERS.fullmatch,
-                             archive.names("linux-headers-")))
+                             images & {*archive.names("linux-headers-")}))
     return {name[2]: name[0]
             for name in sorted(found, key=lambda name: _numbers(name[1]))}
 

@@ -241,6 +241,19 @@ def a_host_without_debians_sources_has_a_mirror():
 
 
 @test
+def a_kernel_whose_image_is_not_served_yet_is_passed_over():
+    said = in_python("""
+from vm import debian
+class Archive:
+    def names(self, prefix):
+        newest = ["7.3.11"] if "headers" in prefix else []
+        return [f"{prefix}{version}+deb13-amd64"
+                for version in ["7.3.4", "7.3.8", *newest]]
+print(*debian._newer_headers(Archive()).values())""").stdout
+    equal(said, "linux-headers-7.3.8+deb13-amd64\n")
+
+
+@test
 def slow_work_is_named_and_shows_its_progress():
     said = in_python("""
 import threading
