@@ -273,9 +273,29 @@ def a_rule_that_never_fired_fails_a_command_that_succeeded():
 def rules_that_the_command_adds_and_deletes_count_too():
     shell("rxe-fault add drop; rxe-fault clear", status=NEVER_FIRED)
     result = shell("rxe-node 2 rxe-fault add cut device=rxe2; rxe-fault clear",
-                   "--nodes", "2", "--fault", "event type=port_down for=1ms")
+                   "--nodes", "2")
     equal(re.findall(r"fired (.*)", result.stderr),
-          ["2 times: event type=port_down for=1ms", "1 time: cut device=rxe2"])
+          ["1 time: cut device=rxe2"])
+
+
+@test
+def an_outage_waits_for_the_traffic_even_of_a_node_that_only_answers():
+    rule = "--fault=cut device=rxe2 for=100ms"
+    rxe_run("--nodes", "2", rule, "true", status=NEVER_FIRED)
+    result = shell("""
+        rxe-node 2 ib_write_bw -F -n 5 &
+        until rxe-node 2 grep -q ':4853 0*:0000 0A' /proc/net/tcp*
+        do sleep 0.05; done
+        sleep 0.2
+        ib_write_bw -F -n 5 node2""", "--nodes", "2", rule)
+    assert summary(result, r"drop_injected (\d+)")
+
+
+@test
+def a_closed_input_is_an_empty_one():
+    equal(subprocess.check_output(
+        as_user("sh", "-c", "rxe-run -q wc -c <&-"), cwd=HOME, env=ENV,
+        text=True), "0\n")
 
 
 @test

@@ -40,6 +40,8 @@ def a_bad_rule_is_refused_with_its_wrong_word():
             ("complete status=LOC_LEN_ERR opcode=ack", "opcode=ack", ""),
             ("complete status=LOC_LEN_ERR opcode=send,recv",
              "opcode=send,recv", "of its own"),
+            ("complete status=LOC_LEN_ERR opcode=incoming", "opcode=incoming",
+             "no opcode"),
             ("drop nht=3", "nht=3", "mean nth?"),
             ("drop nth = 3", "nth", "no spaces"),
             ("drop nth=0", "nth=0", "more than 0"),
@@ -137,7 +139,8 @@ def the_manual_has_every_word_and_option():
     equal([word for word in (
         *words.ACTIONS, *words.COMMON_KEYS, *words.SEND_STATUSES,
         *words.RECV_STATUSES, *words.EVENTS, *words.VERBS, *words.REQUESTS,
-        *words.RESPONSES) if not re.search(rf"`{word}\b", page)], [])
+        *words.RESPONSES, *words.INCOMING)
+        if not re.search(rf"`{word}\b", page)], [])
     options = set(re.findall(r"--[a-z]+", tool("rxe-run", "--help").stdout))
     assert len(options) > 15
     manual = (TOOLS / "rxe-run.1").read_text().replace("\\", "")

@@ -37,7 +37,8 @@ A rule is an action, and then words of the form KEY=VALUE.
     for what, names in (
         ("STATUS", [*{**words.SEND_STATUSES, **words.RECV_STATUSES}]),
         ("EVENT", [*words.EVENTS]), ("VERB", [*words.VERBS]),
-        ("OPCODE", [*words.REQUESTS, "key", "recv", *words.RESPONSES]))))
+        ("OPCODE", [*words.REQUESTS, "key", "recv", *words.INCOMING,
+                    *words.RESPONSES]))))
 
 
 class Parser(argparse.ArgumentParser):

@@ -35,7 +35,9 @@ def _advice(word: str, known: Iterable[str]) -> str:
 class Rule:
     """`line` is for the driver. Raises FaultError, with the wrong word."""
 
-    def __init__(self, text: str, seed: int = DEFAULT_SEED) -> None:
+    def __init__(self, text: str, seed: int = DEFAULT_SEED,
+                 in_advance: bool = False) -> None:
+        """`in_advance`: no program runs yet that could notice an event."""
         self.text = " ".join(text.split())
         if len(self.text.encode(errors="replace")) > MAX_LENGTH:
             raise FaultError(f"a rule has at most {MAX_LENGTH} characters")
@@ -50,7 +52,7 @@ class Rule:
         self._fields: dict[str, object] = {"do": self.action, "seed": seed}
         self._effect()
         self._victim()
-        self._moment()
+        self._moment(in_advance)
         self.line = " ".join(f"{key}={value}" for key, value
                              in self._fields.items()) + f" -- {self.text}"
 
@@ -126,12 +128,14 @@ class Rule:
             self._fields["kinds"] = ",".join(kinds)
 
     def _counts_requests(self, receives: bool = False) -> None:
-        if "opcode" in self._given:
-            opcodes = self._names("opcode", words.OPCODE_SYNONYMS)
-            receives = "recv" in opcodes
-            if receives and len(opcodes) > 1:
-                raise self._bad("opcode", "recv needs a rule of its own")
-        if receives:
+        opcodes = (self._names("opcode", words.OPCODE_SYNONYMS)
+                   if "opcode" in self._given else [])
+        for alone in "recv", "incoming":
+            if alone in opcodes and len(opcodes) > 1:
+                raise self._bad("opcode", f"{alone} needs a rule of its own")
+        if opcodes == ["incoming"] and self.action != "complete":
+            self._counts("recv,request", words.INCOMING)
+        elif opcodes == ["recv"] or (receives and not opcodes):
             self._counts("recv", words.RECEIVES)
         else:
             self._counts("send", {**words.REQUESTS, **words.KEY_REQUESTS,
@@ -207,7 +211,7 @@ class Rule:
         else:
             self._fields["comm"] = process.rpartition("/")[2] or process
 
-    def _moment(self) -> None:
+    def _moment(self, in_advance: bool) -> None:
         for key, (field, convert) in QUANTITIES.items():
             if key in self._given:
                 self._fields[field] = self._positive(key, convert)
@@ -222,4 +226,6 @@ class Rule:
         if moment <= {"nth", "bytes"} and (moment or event):
             self._fields.setdefault("times", 1)
         if event and not moment and "opcode" not in self._given:
-            self._fields["at_once"] = 1
+            self._fields["at_once"] = int(not in_advance)
+            if self._fields["do"] in words.OF_A_DEVICE:
+                self._fields["on"] = "send,recv,request"

@@ -37,6 +37,7 @@ EVENTS = {name: name for name in ("qp_fatal", "cq_err", "srq_err",
 EVENT_SYNONYMS = {"port_err": "port_down", "port_active": "port_up",
                   "cq_error": "cq_err", "srq_error": "srq_err"}
 LASTING = ("device_fatal", "port_down")
+OF_A_DEVICE = (*LASTING, "port_up", "cut")
 
 VERBS = {name: name for name in (
     "alloc_pd", "reg_mr", "alloc_mw", "create_cq", "resize_cq", "create_srq",
@@ -58,6 +59,9 @@ RESPONSES = {"ack": "ack", "nak": "nak", "read_response": "read_response",
              "atomic_ack": "atomic_ack", "cnp": "cnp",
              "response": "ack,nak,read_response,atomic_ack"}
 RECEIVES = {"recv": "send,write_imm", "send": "send", "write_imm": "write_imm"}
+# A WRITE with immediate is counted as it begins, and not for its receive too.
+INCOMING = {"incoming": "send,write,read,cmp_swap,fetch_add,flush,"
+                        "atomic_write"}
 # As in enum ibv_wr_opcode.
 OPCODE_SYNONYMS = {
     "send_with_imm": "send_imm", "send_with_inv": "send_inv",

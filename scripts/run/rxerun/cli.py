@@ -33,7 +33,7 @@ QEMU_NEEDED = {"qemu-system-x86_64": "qemu-system-x86", "xz": "xz-utils",
 def _rules(args: argparse.Namespace) -> list[Rule]:
     if len(args.fault) > MAX_RULES:
         raise RunError(f"give at most {MAX_RULES} rules")
-    rules = [Rule(text, args.seed) for text in args.fault]
+    rules = [Rule(text, args.seed, in_advance=True) for text in args.fault]
     devices = [device_name(node + 1) for node in range(args.nodes)]
     for rule in rules:
         if rule.device and rule.device not in devices:
@@ -105,6 +105,8 @@ def _parameters(args: argparse.Namespace, network: Network,
 
 def _check_files(args: argparse.Namespace) -> None:
     """Find out now, and not after the run, that a file cannot be written."""
+    if not os.stat(".").st_nlink:
+        raise RunError("the current folder has been deleted")
     for folder in args.share:
         if not folder.is_dir():
             raise RunError(f"--share {folder}: no such folder")
@@ -176,6 +178,10 @@ def _status(result: vm.Result, report: Report | None) -> int:
 
 def main(arguments: list[str]) -> int:
     host.speaker = "rxe-run"
+    # A stream that is closed would be taken by the next file that we open.
+    while (lowest := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(lowest, True)
+    os.close(lowest)
     try:
         return _run(options.parser().parse_args(arguments))
     except KeyboardInterrupt:

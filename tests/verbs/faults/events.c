@@ -172,3 +172,17 @@ TEST(cut_keeps_packets_from_coming_in)
 	clear_faults();
 	transfer(pair_new(CONF()), IBV_WR_SEND, 0, 0, 8);
 }
+
+TEST(incoming_requests_of_every_kind_are_counted_once)
+{
+	struct pair p = pair_new(CONF(.timeout = 15, .retry = 2));
+	struct wr wr = pair_wr(p, IBV_WR_RDMA_WRITE, 0, 8);
+	size_t i;
+
+	fault("event type=qp_fatal opcode=incoming nth=%zu", ARRAY_SIZE(data_ops) + 1);
+	for (i = 0; i < ARRAY_SIZE(data_ops); i++)
+		transfer(p, data_ops[i].opcode, 0, 0, 2 * KIB);
+	buf_fill(p.a->buf, 0, 8);
+	run_wr(p.a, &wr, IBV_WC_RETRY_EXC_ERR);
+	expect_event(&dev_b, IBV_EVENT_QP_FATAL, p.b->qp);
+}

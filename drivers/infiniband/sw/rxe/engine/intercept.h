@@ -30,7 +30,7 @@ struct rxe_posts {
 };
 
 /**
- * struct rxe_arrivals - what the rules have made of a QP's receives, under the responder's lock
+ * struct rxe_arrivals - what the rules have made of what a QP receives, under the responder's lock
  */
 struct rxe_arrivals {
 	/** @bytes: of the latest message */
@@ -39,6 +39,10 @@ struct rxe_arrivals {
 	u32 refused_by;
 	/** @not_ready_until: messages are refused until this time */
 	u64 not_ready_until;
+	/** @has_request: a request that is not a SEND has been counted */
+	bool has_request;
+	/** @request_psn: the PSN of the latest */
+	rxe_psn_t request_psn;
 };
 
 /**
@@ -84,5 +88,6 @@ int rxe_victim_post(struct rxe_qp *qp);
 int rxe_victim_start(struct rxe_qp *qp, const struct rxe_send *wqe, struct rxe_effect *event);
 int rxe_victim_receive(struct rxe_qp *qp, const struct rxe_burst *burst, u32 bytes, bool taken,
 		       struct rxe_effect *event);
+void rxe_victim_request(struct rxe_qp *qp, const struct rxe_burst *burst, struct rxe_effect *event);
 
 #endif

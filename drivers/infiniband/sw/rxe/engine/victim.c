@@ -301,3 +301,25 @@ int rxe_victim_receive(struct rxe_qp *qp, const struct rxe_burst *burst, u32 byt
 	arrivals->not_ready_until = ktime_get_ns() + effect.duration;
 	return -EAGAIN;
 }
+
+/**
+ * rxe_victim_request() - show the rules a request that is not a SEND, once
+ * @qp: whose responder is locked
+ * @burst: the first part of the request
+ * @event: set if the caller is to raise an event first
+ */
+void rxe_victim_request(struct rxe_qp *qp, const struct rxe_burst *burst, struct rxe_effect *event)
+{
+	struct rxe_subject subject = rxe_victim_describe(qp, RXE_ON_REQUEST, burst->op,
+							 burst->remote.length);
+	struct rxe_arrivals *arrivals = &qp->arrivals;
+	struct rxe_effect effect;
+
+	lockdep_assert_held(&qp->responder.lock);
+	if (arrivals->has_request && arrivals->request_psn == burst->psn)
+		return;
+	arrivals->has_request = true;
+	arrivals->request_psn = burst->psn;
+	if (rxe_rules_choose(&subject, &effect) && rxe_rules_fire(&effect))
+		*event = effect;
+}

@@ -18,12 +18,14 @@ struct dentry;
  * enum rxe_occasion - what a rule counts
  * @RXE_ON_SEND: a work request is posted to a send queue
  * @RXE_ON_RECV: a message takes a receive
+ * @RXE_ON_REQUEST: a WRITE, a READ or the like begins to arrive
  * @RXE_ON_PACKET: a packet leaves a QP, on either link
  * @RXE_ON_VERB: a verb is called
  */
 enum rxe_occasion {
 	RXE_ON_SEND,
 	RXE_ON_RECV,
+	RXE_ON_REQUEST,
 	RXE_ON_PACKET,
 	RXE_ON_VERB,
 };
@@ -128,8 +130,8 @@ struct rxe_rule {
 	struct list_head node;
 	/** @effect: what it does */
 	struct rxe_effect effect;
-	/** @occasion: the &enum rxe_occasion that it counts */
-	u8 occasion;
+	/** @occasions: a bit for each &enum rxe_occasion that it counts */
+	u32 occasions;
 	/** @kinds: a bit for each &enum rxe_kind that it counts */
 	u32 kinds;
 	/** @device: the victim's device */

@@ -10,6 +10,7 @@
 static const char * const rxe_parse_occasions[] = {
 	[RXE_ON_SEND] = "send",
 	[RXE_ON_RECV] = "recv",
+	[RXE_ON_REQUEST] = "request",
 	[RXE_ON_PACKET] = "packet",
 	[RXE_ON_VERB] = "verb",
 };
@@ -79,15 +80,15 @@ static int rxe_parse_name(const char * const *names, size_t count, const char *t
 	return 0;
 }
 
-static int rxe_parse_kind_list(char *list, u32 *kinds)
+static int rxe_parse_set(const char * const *names, size_t count, char *list, u32 *set)
 {
 	const char *name;
-	u8 kind;
+	u8 index;
 
 	while ((name = strsep(&list, ","))) {
-		if (rxe_parse_name(rxe_parse_kinds, RXE_NR_KINDS, name, &kind))
+		if (rxe_parse_name(names, count, name, &index))
 			return -EINVAL;
-		*kinds |= BIT(kind);
+		*set |= BIT(index);
 	}
 	return 0;
 }
@@ -126,10 +127,10 @@ static int rxe_parse_word(struct rxe_rule *rule, const char *key, char *text)
 		return rxe_parse_name(rxe_parse_actions, RXE_NR_ACTIONS, text,
 				      &rule->effect.action);
 	if (!strcmp(key, "on"))
-		return rxe_parse_name(rxe_parse_occasions, ARRAY_SIZE(rxe_parse_occasions), text,
-				      &rule->occasion);
+		return rxe_parse_set(rxe_parse_occasions, ARRAY_SIZE(rxe_parse_occasions), text,
+				     &rule->occasions);
 	if (!strcmp(key, "kinds"))
-		return rxe_parse_kind_list(text, &rule->kinds);
+		return rxe_parse_set(rxe_parse_kinds, RXE_NR_KINDS, text, &rule->kinds);
 	if (!strcmp(key, "value"))
 		return kstrtou8(text, 10, &rule->effect.value);
 	if (!strcmp(key, "device"))
@@ -151,29 +152,32 @@ static int rxe_parse_word(struct rxe_rule *rule, const char *key, char *text)
 	return -EINVAL;
 }
 
-/* Return true if the occasion can have the effect. */
-static bool rxe_parse_is_sound(const struct rxe_rule *rule)
+/* Return a bit for each occasion that can have @effect. */
+static u32 rxe_parse_possible(const struct rxe_effect *effect)
 {
-	bool request = rule->occasion == RXE_ON_SEND || rule->occasion == RXE_ON_RECV;
-	const struct rxe_effect *effect = &rule->effect;
+	const u32 work = BIT(RXE_ON_SEND) | BIT(RXE_ON_RECV);
 
-	if (effect->duration > MAX_DURATION || (rule->at_once && effect->action < RXE_DO_QP_FATAL))
-		return false;
 	switch (effect->action) {
 	case RXE_DO_NOTHING:
-		return false;
+		return 0;
 	case RXE_DO_COMPLETE:
-		return request && effect->value && effect->value <= IB_WC_GENERAL_ERR;
+		return effect->value && effect->value <= IB_WC_GENERAL_ERR ? work : 0;
 	case RXE_DO_FAIL:
-		return rule->occasion == RXE_ON_VERB && effect->value &&
-		       effect->value <= MAX_ERRNO_SHOWN;
+		return effect->value && effect->value <= MAX_ERRNO_SHOWN ? BIT(RXE_ON_VERB) : 0;
 	case RXE_DO_RNR:
-		return rule->occasion == RXE_ON_RECV;
+		return BIT(RXE_ON_RECV);
 	case RXE_DO_DROP ... RXE_DO_CORRUPT:
-		return rule->occasion == RXE_ON_PACKET;
+		return BIT(RXE_ON_PACKET);
 	default:
-		return request;
+		return work | BIT(RXE_ON_REQUEST);
 	}
+}
+
+static bool rxe_parse_is_sound(const struct rxe_rule *rule)
+{
+	return rule->occasions && !(rule->occasions & ~rxe_parse_possible(&rule->effect)) &&
+	       rule->effect.duration <= MAX_DURATION &&
+	       (!rule->at_once || rule->effect.action >= RXE_DO_QP_FATAL);
 }
 
 /**

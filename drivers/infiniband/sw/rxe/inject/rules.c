@@ -53,8 +53,8 @@ static void rxe_rules_note_change(void)
 
 	lockdep_assert_held(&rxe_rules_lock);
 	list_for_each_entry(rule, &rxe_rules, node) {
-		watched |= BIT(rule->occasion);
-		if (rule->occasion == RXE_ON_VERB &&
+		watched |= rule->occasions;
+		if ((rule->occasions & BIT(RXE_ON_VERB)) &&
 		    (!rule->kinds || (rule->kinds & BIT(RXE_VERB_POST_SEND))))
 			watched |= BIT(WATCH_POSTS);
 	}
@@ -258,7 +258,7 @@ bool rxe_rules_choose(const struct rxe_subject *subject, struct rxe_effect *effe
 		return false;
 	spin_lock_irqsave(&rxe_rules_lock, flags);
 	list_for_each_entry(rule, &rxe_rules, node) {
-		if (rule->occasion != subject->occasion ||
+		if (!(rule->occasions & BIT(subject->occasion)) ||
 		    (rule->kinds && !(rule->kinds & BIT(subject->kind))) ||
 		    !rxe_rules_names(rule, subject) || !rxe_rules_suits(&rule->effect, subject) ||
 		    !rxe_rules_count_one(rule, subject) || chosen)

@@ -175,6 +175,15 @@ int rxe_env_intercept_recv(struct rxe_conn *conn, const struct rxe_burst *burst,
 			   bool taken);
 
 /**
+ * rxe_env_intercept_request() - announce, while rxe_intercepting(), a request that is not a SEND
+ * @conn: the QP
+ * @burst: its first burst, which may be announced again if it has to wait
+ *
+ * Return: false if the QP has failed.
+ */
+bool rxe_env_intercept_request(struct rxe_conn *conn, const struct rxe_burst *burst);
+
+/**
  * rxe_env_wants_packets() - ask, while rxe_intercepting(), how much rxe_env_deliver() takes
  * @side: the requester
  *

@@ -283,8 +283,12 @@ enum rxe_verdict rxe_execute(struct rxe_conn *conn, struct rxe_burst *burst)
 	enum rxe_verdict verdict;
 
 	rxe_assert_locked(&resp->side);
-	if (rxe_intercepting() && resp->injected_nak)
-		return rxe_execute_refuse_injected(conn, burst);
+	if (rxe_intercepting()) {
+		if (resp->injected_nak)
+			return rxe_execute_refuse_injected(conn, burst);
+		if (first && burst->op != RXE_OP_SEND && !rxe_env_intercept_request(conn, burst))
+			return rxe_conn_drop(conn, burst, RXE_CNT_DROP_STATE);
+	}
 	if (resp->op != (first ? RXE_OP_NONE : burst->op) ||
 	    (!rd_atomic && !rxe_burst_fits_mtu(burst, rxe_conn_mtu(conn))))
 		return rxe_execute_refuse(conn, burst, RXE_NAK_INVALID);

@@ -64,10 +64,11 @@ static void rxe_control_restart_packets(struct rxe_dev *dev, void *unused)
 static void rxe_control_strike_qp(struct rxe_qp *qp, void *data)
 {
 	struct rxe_rule *rule = data;
-	const struct rxe_subject subject = rxe_victim_describe(qp, rule->occasion, RXE_OP_NONE, 0);
+	enum rxe_occasion occasion = __ffs(rule->occasions);
+	const struct rxe_subject subject = rxe_victim_describe(qp, occasion, RXE_OP_NONE, 0);
 
 	if (rxe_rules_choose_now(rule, &subject) && rxe_rules_fire(&rule->effect))
-		rxe_inject_event(qp, &rule->effect, rule->occasion);
+		rxe_inject_event(qp, &rule->effect, occasion);
 }
 
 static void rxe_control_strike(struct rxe_dev *dev, void *data)
@@ -91,7 +92,7 @@ static struct rxe_rule *rxe_control_add(char *text)
 	static_branch_inc(&rxe_intercept_key);
 	if (!rxe_rules_next(0))
 		rxe_devices_for_each(rxe_control_restart, NULL);
-	else if (rule->occasion == RXE_ON_PACKET && !rxe_rules_watch(RXE_ON_PACKET))
+	else if ((rule->occasions & BIT(RXE_ON_PACKET)) && !rxe_rules_watch(RXE_ON_PACKET))
 		rxe_devices_for_each(rxe_control_restart_packets, NULL);
 	err = rxe_rules_add(rule);
 	if (err) {

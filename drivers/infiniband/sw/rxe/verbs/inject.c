@@ -18,7 +18,7 @@ void rxe_inject_event(struct rxe_qp *qp, const struct rxe_effect *effect,
 	case RXE_DO_NOTHING:
 		return;
 	case RXE_DO_CQ_ERROR:
-		rxe_cq_fail(to_rxe_cq(occasion == RXE_ON_RECV ? ibqp->recv_cq : ibqp->send_cq));
+		rxe_cq_fail(to_rxe_cq(occasion == RXE_ON_SEND ? ibqp->send_cq : ibqp->recv_cq));
 		break;
 	case RXE_DO_SRQ_ERROR:
 		rxe_srq_fail(to_rxe_srq(ibqp->srq));
@@ -54,6 +54,16 @@ int rxe_env_intercept_recv(struct rxe_conn *conn, const struct rxe_burst *burst,
 
 	rxe_inject_event(qp, &event, RXE_ON_RECV);
 	return rxe_conn_state(conn) == IB_QPS_ERR ? -ECANCELED : result;
+}
+
+bool rxe_env_intercept_request(struct rxe_conn *conn, const struct rxe_burst *burst)
+{
+	struct rxe_qp *qp = rxe_conn_qp(conn);
+	struct rxe_effect event = {};
+
+	rxe_victim_request(qp, burst, &event);
+	rxe_inject_event(qp, &event, RXE_ON_REQUEST);
+	return rxe_conn_state(conn) != IB_QPS_ERR;
 }
 
 static int rxe_inject_error(const struct rxe_subject *subject)
