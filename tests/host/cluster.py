@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
+# timeout: 1800
 """rxe-run as users have it: installed outside the checkout, and without root.
 
 Under root the runs are nobody's. They have a cache of their own, with copies
@@ -35,10 +36,12 @@ ENV = {"PATH": f"{TOP}/bin:/usr/bin:/bin", "HOME": str(HOME),
        "RXE_CACHE": str(TOP / "cache")}
 AWKWARD = ["two words", "", "$HOME", "`id`", "a;b", "*", "it's", "line\nbreak",
            "--timeout", "--", "\u00fc", "\udcff"]
-PINGPONG = """
-rxe-node "$1" ibv_rc_pingpong -g "$2" -n "$3" -c -e >/dev/null &
+LISTENS = """
 until rxe-node "$1" grep -q ':4853 0*:0000 0A' /proc/net/tcp /proc/net/tcp6
 do sleep 0.05; done
+"""
+PINGPONG = f"""
+rxe-node "$1" ibv_rc_pingpong -g "$2" -n "$3" -c -e >/dev/null & {LISTENS}
 ibv_rc_pingpong -g "$2" -n "$3" -c -e "node$1" && wait $!
 """
 # It sends numbered datagrams to node2, which prints those that arrive.
@@ -282,12 +285,9 @@ def rules_that_the_command_adds_and_deletes_count_too():
 def an_outage_waits_for_the_traffic_even_of_a_node_that_only_answers():
     rule = "--fault=cut device=rxe2 for=100ms"
     rxe_run("--nodes", "2", rule, "true", status=NEVER_FIRED)
-    result = shell("""
-        rxe-node 2 ib_write_bw -F -n 5 &
-        until rxe-node 2 grep -q ':4853 0*:0000 0A' /proc/net/tcp*
-        do sleep 0.05; done
+    result = shell(f"""rxe-node 2 ib_write_bw -F -n 5 & {LISTENS}
         sleep 0.2
-        ib_write_bw -F -n 5 node2""", "--nodes", "2", rule)
+        ib_write_bw -F -n 5 node2""", "--nodes", "2", rule, arguments=["2"])
     assert summary(result, r"drop_injected (\d+)")
 
 
@@ -308,8 +308,8 @@ def a_rule_for_responses_works_within_one_node():
 @test
 def strict_mode_has_hardwares_limits_and_the_callers_memlock():
     script = "ibv_devinfo -v | grep -w max_sge; ulimit -l; ib_send_bw -s 4M"
-    result = shell(f"{script} & sleep 1; ib_send_bw -s 4M node1", "--strict",
-                   "--memlock", "1M", status=1)
+    result = shell(f"{script} & {LISTENS} ib_send_bw -s 4M node1", "--strict",
+                   "--memlock", "1M", arguments=["1"], status=1)
     equal(result.stdout.split()[:3], ["max_sge:", "13", "1024"])
     assert "allocate MR" in result.stderr, result.stderr
     own = subprocess.check_output(["sh", "-c", "ulimit -l"], text=True)

@@ -46,9 +46,15 @@ def _guest_suite(path):
                  **{key: int(value) for key, value in numbers})
 
 
+def _host_suite(path):
+    limit = re.search(r"^# timeout: (\d+)$", path.read_text(), re.MULTILINE)
+    return Suite(path.stem, str(path),
+                 timeout=int(limit[1]) if limit else Suite.timeout)
+
+
 def find():
     return [Suite("unit", "build/tests/transport/unit"),
-            *(Suite(path.stem, str(path))
+            *(_host_suite(path)
               for path in sorted(Path("tests/host").glob("*"))
               if path.is_file() and os.access(path, os.X_OK)),
             *(Suite(name, path, named=1, timeout=None)
