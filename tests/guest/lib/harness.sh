@@ -110,7 +110,7 @@ check_program() {
 }
 
 forward_results() {
-	local name=$1 line status=0 results=0
+	local name=$1 line status results=0
 
 	shift
 	while IFS= read -r line; do
@@ -121,8 +121,9 @@ forward_results() {
 		*) echo "$line"; continue ;;
 		esac
 		((++results))
-	done < <("$@")
-	wait $! || status=$?
+	done < <(trap 'echo $? >"$TMP/status"' EXIT; "$@")
+	# "wait" can lose the status of a process substitution that has ended quickly.
+	read -r status <"$TMP/status"
 	((status != SKIP_STATUS)) || exit "$status"
 	((results)) || fail "reported no test"
 	if [[ -e $TMP/failed ]] && ((status < 124)); then
