@@ -39,6 +39,7 @@ typedef u64 atomic64_t;
 
 /* Injected faults and strict mode are the kernel's, and are tested in guests. */
 #define rxe_intercepting()	false
+#define DEFINE_STATIC_KEY_FALSE(name)	const bool name
 
 #define U8_MAX			0xff
 #define U64_MAX			(~0ULL)

@@ -119,7 +119,7 @@ static noinline void rxe_victim_count(struct rxe_qp *qp, u32 most)
 		if (!rxe_rules_choose(&subject, &effect))
 			continue;
 		/* Without memory the entry is spared, and the rule shows that it has not fired. */
-		mark = rxe_env_alloc(&qp->conn, sizeof(*mark));
+		mark = kmalloc(sizeof(*mark), GFP_ATOMIC | __GFP_NOWARN | __GFP_ACCOUNT);
 		if (!mark)
 			continue;
 		*mark = (struct rxe_mark){ .index = posts->counted, .effect = effect };

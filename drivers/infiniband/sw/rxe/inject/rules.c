@@ -13,8 +13,6 @@
 
 #define WATCH_POSTS	(RXE_ON_VERB + 1)
 
-DEFINE_STATIC_KEY_FALSE(rxe_intercept_key);
-
 static DEFINE_SPINLOCK(rxe_rules_lock);
 static LIST_HEAD(rxe_rules);
 static u32 rxe_rules_count;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The defaults of the tunables, with which every simulated scenario runs. */
+/* What an operator may change, and its defaults, with which every simulated scenario runs. */
 #include "tunables.h"
 
 struct rxe_tunables rxe_tunables __read_mostly = {
@@ -9,3 +9,5 @@ struct rxe_tunables rxe_tunables __read_mostly = {
 	.reorder_mib = 128,
 	.ecn = true,
 };
+
+DEFINE_STATIC_KEY_FALSE(rxe_intercept_key);

@@ -10,13 +10,15 @@
 
 #define QP_ACCESS	(IB_ACCESS_LOCAL_WRITE | RXE_ACCESS_REMOTE | IB_ACCESS_MW_BIND)
 
-/* All that a change needs and could fail to get. */
+/* All that a change needs and could fail to get, and then what it has left behind. */
 struct rxe_qp_change {
 	struct rxe_path path;
 	const struct rxe_link *link;
 	struct rxe_reply *replies;
 	u32 max_replies;
 	struct rxe_qp_resources resources;
+	enum ib_qp_state state;
+	const struct ib_gid_attr *old_source;
 };
 
 static int rxe_qp_modify_check_values(const struct ib_qp_attr *attr, int mask,
@@ -177,25 +179,23 @@ static void rxe_qp_modify_enter(struct rxe_qp *qp, enum ib_qp_state next)
 	}
 }
 
-static int rxe_qp_modify_change(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
-				struct ib_udata *udata)
+static bool rxe_qp_modify_stops(const struct ib_qp_attr *attr, int mask)
 {
-	bool stopping = (mask & IB_QP_STATE) &&
-			(attr->qp_state == IB_QPS_RESET || attr->qp_state == IB_QPS_ERR);
-	struct rxe_ib_qp *ib = to_rxe_ib_qp(ibqp);
-	const struct ib_gid_attr *old_source = NULL;
-	struct rxe_qp_change new = {};
+	return (mask & IB_QP_STATE) &&
+	       (attr->qp_state == IB_QPS_RESET || attr->qp_state == IB_QPS_ERR);
+}
+
+/* Make the change, and leave in @new what remains to be done without a lock. */
+static int rxe_qp_modify_change(struct rxe_ib_qp *ib, struct ib_qp_attr *attr, int mask, bool user,
+				struct rxe_qp_change *new)
+{
 	struct rxe_qp *qp = ib->qp;
+	int err = rxe_qp_modify_prepare(qp, attr, mask, new);
 	enum ib_qp_state next;
-	int err;
 
-	err = rxe_qp_modify_check_values(attr, mask, rxe_limits_of(ibqp->device)) ?:
-	      rxe_qp_modify_check_faults(qp, stopping) ?:
-	      rxe_qp_modify_prepare(qp, attr, mask, &new);
 	if (err)
-		goto out;
-
-	if (stopping)
+		return err;
+	if (rxe_qp_modify_stops(attr, mask))
 		rxe_qp_send_last(qp);
 	else
 		rxe_doorbell_release(qp);
@@ -214,39 +214,48 @@ static int rxe_qp_modify_change(struct ib_qp *ibqp, struct ib_qp_attr *attr, int
 			ib->attr.en_sqd_async_notify = 0;
 		}
 		rxe_qp_modify_keep(&ib->attr, attr, mask);
-		rxe_qp_modify_apply(qp, &ib->attr, attr, mask, &new);
-		if (udata && (mask & IB_QP_AV))
-			old_source = rxe_qp_modify_hold_gid(ib, attr);
+		rxe_qp_modify_apply(qp, &ib->attr, attr, mask, new);
+		if (user && (mask & IB_QP_AV))
+			new->old_source = rxe_qp_modify_hold_gid(ib, attr);
 		if (next != IB_QPS_RESET)
 			rxe_qp_modify_enter(qp, next);
 	}
 	rxe_qp_unlock(qp);
-	if (old_source)
-		rdma_put_gid_attr(old_source);
-
-	if (!err && next == IB_QPS_ERR) {
-		rxe_task_flush(&qp->requester);
-		rxe_task_flush(&qp->responder);
-	} else if (!err && next >= IB_QPS_RTS) {
-		rxe_task_drive(&qp->requester);
-	}
-out:
-	kfree(new.replies);
-	rxe_qp_resources_free(&new.resources, qp->engine);
+	new->state = next;
 	return err;
 }
 
 static int rxe_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 			 struct ib_udata *udata)
 {
-	struct rxe_engine *engine = to_rxe_engine(ibqp->device);
+	struct rxe_ib_qp *ib = to_rxe_ib_qp(ibqp);
+	struct rxe_qp_change new = {};
+	struct rxe_qp *qp = ib->qp;
 	int err;
 
-	if (!(mask & IB_QP_AV))
-		return rxe_qp_modify_change(ibqp, attr, mask, udata);
-	mutex_lock(&engine->connect_mutex);
-	err = rxe_qp_modify_change(ibqp, attr, mask, udata);
-	mutex_unlock(&engine->connect_mutex);
+	err = rxe_qp_modify_check_values(attr, mask, rxe_limits_of(ibqp->device)) ?:
+	      rxe_qp_modify_check_faults(qp, rxe_qp_modify_stops(attr, mask));
+	if (err)
+		return err;
+
+	if (mask & IB_QP_AV) {
+		mutex_lock(&qp->engine->connect_mutex);
+		err = rxe_qp_modify_change(ib, attr, mask, udata, &new);
+		mutex_unlock(&qp->engine->connect_mutex);
+	} else {
+		err = rxe_qp_modify_change(ib, attr, mask, udata, &new);
+	}
+	if (new.old_source)
+		rdma_put_gid_attr(new.old_source);
+
+	if (!err && new.state == IB_QPS_ERR) {
+		rxe_task_flush(&qp->requester);
+		rxe_task_flush(&qp->responder);
+	} else if (!err && new.state >= IB_QPS_RTS) {
+		rxe_task_drive(&qp->requester);
+	}
+	kfree(new.replies);
+	rxe_qp_resources_free(&new.resources, qp->engine);
 	return err;
 }
 
