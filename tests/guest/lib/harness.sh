@@ -121,8 +121,9 @@ forward_results() {
 		*) echo "$line"; continue ;;
 		esac
 		((++results))
-	done < <(trap 'echo $? >"$TMP/status"' EXIT; "$@")
-	# "wait" can lose the status of a process substitution that has ended quickly.
+	done < <(trap 'echo $? >"$TMP/status"' EXIT; ("$@"))
+	# "wait" can lose the status of a process substitution that has ended quickly. The
+	# inner subshell lets the command set a trap of its own.
 	read -r status <"$TMP/status"
 	((status != SKIP_STATUS)) || exit "$status"
 	((results)) || fail "reported no test"
