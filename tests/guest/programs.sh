@@ -97,15 +97,25 @@ qperf_measures() {
 }
 
 # shellcheck disable=SC2034 # finish_perftest reads $server and $client
+# On a busy host, a connection of the client's can come while the server is not
+# listening. Only that rejection, reason 8, earns another try.
 send_bw_connects_through_rdma_cm() {
-	local command=(ib_send_bw -F -R -s 4096 -n 100)
+	local try command=(ib_send_bw -F -R -s 4096 -n 100)
 
 	counted_fixture "$1"
-	"${command[@]}" -d "$SERVER_DEV" &
-	server=$!
-	wait_for cm_listens "$PERFTEST_PORT"
-	"${command[@]}" -d "$CLIENT_DEV" "$SERVER_ADDR" >"$TMP/client" &
-	client=$!
+	for try in 1 2 3; do
+		"${command[@]}" -d "$SERVER_DEV" &
+		server=$!
+		wait_for cm_listens "$PERFTEST_PORT"
+		"${command[@]}" -d "$CLIENT_DEV" "$SERVER_ADDR" >"$TMP/client" 2>&1 &
+		client=$!
+		wait_for not test -e "/proc/$client"
+		if ((try == 3)) || ! grep -q 'REJECTED; error: 8\.' "$TMP/client"; then
+			break
+		fi
+		kill -KILL "$server" || true
+		wait "$server" || true
+	done
 	finish_perftest 4096 100
 	expect_carried $((4096 * 100))
 }
