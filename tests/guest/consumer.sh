@@ -30,3 +30,23 @@ for link in local wire; do
 		check passes "$name" "$link"
 	done
 done
+
+# a_rule_fails_one_post VERB: the case stops at the refusal, and passes once the rule is spent.
+a_rule_fails_one_post() {
+	local load
+
+	only_ours "has no injected faults"
+	scratch_fixture local
+	load=(insmod "$MODULES/consumer.ko" test=inline_bytes_are_taken_when_posted
+		device="$CLIENT_DEV" gid_index="$(gid_index "$CLIENT_DEV" "$CLIENT_ADDR")"
+		other_gid_index="$(gid_index "$CLIENT_DEV" fd00::1)")
+	scripts/run/rxe-fault add fail verb="$1" process=kernel nth=1 errno=EIO
+	expect_failure "${load[@]}"
+	"${load[@]}"
+	rmmod consumer
+	grep " 1 fail verb=$1" /sys/kernel/debug/rdma_rxe/rules
+	scripts/run/rxe-fault clear
+}
+
+check a_rule_fails_one_post post_send
+check a_rule_fails_one_post post_recv
