@@ -8,6 +8,7 @@
  */
 #include <linux/gfp.h>
 #include <linux/fault-inject.h>
+#include <linux/moduleparam.h>
 #include <linux/siphash.h>
 #include "inject.h"
 
@@ -19,6 +20,15 @@ static u32 rxe_rules_count;
 static u32 rxe_rules_last;
 /* A bit for each occasion that some rule counts, and WATCH_POSTS. It is read without the lock. */
 static u32 rxe_rules_watched;
+
+static int rxe_rules_refuse_count(const char *text, const struct kernel_param *param)
+{
+	return -EPERM;
+}
+
+/* Only root can list the rules, but anyone whose traffic fails may learn that there are some. */
+module_param_call(fault_rules, rxe_rules_refuse_count, param_get_uint, &rxe_rules_count, 0444);
+MODULE_PARM_DESC(fault_rules, "How many rules of fault injection are in force (read-only)");
 
 #ifdef CONFIG_FAULT_INJECTION_DEBUG_FS
 static DECLARE_FAULT_ATTR(rxe_rules_attr);
