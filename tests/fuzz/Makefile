@@ -10,7 +10,7 @@ BENCH := tools/bench
 CLANG ?= clang
 FLAGS := -std=gnu2x -D_GNU_SOURCE -O1 -g -Wall -Wextra -Werror -fno-strict-aliasing \
 	 -fno-sanitize-recover=all -I$(TOP)/tests/transport -I$(TOP)/tests/transport/env \
-	 -iquote $(TOP)/$(TRANSPORT) -I$(TOP)/$(BENCH) -MMD -MP
+	 -iquote $(TOP)/$(TRANSPORT) -I$(TOP)/$(BENCH) -I/usr/include/libnl3 -MMD -MP
 asan := -fsanitize=fuzzer,address,undefined
 msan := -fsanitize=fuzzer,memory
 
@@ -18,7 +18,7 @@ msan := -fsanitize=fuzzer,memory
 objects = $(patsubst $(TOP)/%.c,$(O)/$(1)/%.o,$(wildcard $(addprefix $(TOP)/,$(2))))
 ENGINE := $(TRANSPORT)/*.c tests/transport/env/*.c tests/transport/unit/pair.c tests/fuzz/script.c
 TRAFFIC := $(addprefix $(BENCH)/traffic/,connect.c control.c settings.c) \
-	   $(BENCH)/device.c $(BENCH)/tick.c
+	   $(BENCH)/device.c $(BENCH)/tick.c $(BENCH)/host/netdev.c $(BENCH)/host/nldev.c
 
 .PHONY: all
 all: $(addprefix $(O)/,packets rings files control packets-msan rings-msan)
@@ -28,7 +28,7 @@ $(O)/files: $(call objects,asan,$(BENCH)/util.c $(BENCH)/results/*.c)
 $(O)/control: $(call objects,asan,$(BENCH)/util.c $(TRAFFIC))
 
 $(addprefix $(O)/,packets rings files control): $(O)/%: $(O)/asan/tests/fuzz/%.o
-	@$(CLANG) $(asan) -o $@ $^ -libverbs -ljansson -lgsl -lm
+	@$(CLANG) $(asan) -o $@ $^ -libverbs -lnl-route-3 -lnl-3 -ljansson -lgsl -lm
 
 $(O)/packets-msan $(O)/rings-msan: $(O)/%-msan: $(O)/msan/tests/fuzz/%.o \
 				   $(call objects,msan,$(ENGINE))

@@ -8,14 +8,21 @@
 . tests/guest/lib/bench.sh
 # shellcheck source=/dev/null
 . /run/rxe/settings
+# shellcheck source=/dev/null
+. tests/guest/lib/containers.sh
 
+INSIDE=()
+OPTIONS=()
+RULES_TOOL=scripts/run/rxe-fault
 ODD_NETDEV="a'b;\$x&"
 
 # doctor STATUS. The variables say how it runs:
 #	NOBODY=1	as that user
 #	MOUNT=ARGUMENTS	with one more mount, which it alone sees
+#	INSIDE=(WORD...) behind that command, as the cures then are
 doctor() {
 	shorten_kallsyms
+	BENCH_PREFIX+=("${INSIDE[@]}")
 	[[ ! -v MOUNT ]] || BENCH_PREFIX+=(sh -c "mount $MOUNT && exec \"\$@\"" sh)
 	if [[ -v NOBODY ]]; then
 		# The checkout may lie where that user cannot reach it.
@@ -43,6 +50,11 @@ cure() {
 	local command=${line#*; run: }
 
 	[[ $command != "$line" ]] || fail "no cure in: $line"
+	if ((${#INSIDE[@]})); then
+		PATH=$PWD/${RULES_TOOL%/*}:$PATH "${INSIDE[@]}" bash -c "${command//sudo /}" ||
+			fail "the cure failed: $command"
+		return
+	fi
 	eval "${command//\$\$/$BASHPID}" || fail "the cure failed: $command"
 }
 
@@ -166,13 +178,12 @@ a_forbidden_or_missing_device_file_is_cured() {
 	rm "${nodes[0]}"
 }
 
-# The guests have no hardware. To one who cannot read its parent, rxe0 looks like some.
 beside_another_device_soft_roce_is_optional() {
-	scratch_fixture local
-	chmod 600 "$IB/rxe0/parent"
-	NOBODY=1 doctor 0
+	fixture local
+	INSIDE=(env "LD_PRELOAD=$PWD/build/tests/tools/other-driver.so")
+	doctor 0
 	found ok "rxe0/1 GID" "10.0.0.1, *"
-	found warning link "*; run: sudo rdma link add rxe1 type rxe netdev net0"
+	found warning link "*; run: rdma link add rxe1 type rxe netdev net0"
 }
 
 a_downed_peer_is_named() {
@@ -183,6 +194,200 @@ a_downed_peer_is_named() {
 	found PROBLEM "rxe1/1 state" "down, because veth2 is; run: *"
 	cure
 	wait_for port_is rxe1 ACTIVE
+}
+
+# enter exec|nsenter: the second keeps the /sys of the initial namespace.
+enter() {
+	if [[ $1 == exec ]]; then
+		INSIDE=(ip netns exec box)
+	else
+		INSIDE=(nsenter --net=/run/netns/box)
+	fi
+}
+
+# Its netdev has the name, the index and the address of rxe0's, and another MTU.
+make_box() {
+	ip netns add box
+	ip -n box link add net0 index "$(</sys/class/net/net0/ifindex)" up type veth \
+		peer name outside index 1000 netns 1
+	ip -n box address add 10.0.0.1/24 dev net0
+	ip -n box link set lo up
+	ip link set outside up
+}
+
+# Until the last cure has had its effect.
+doctor_is_content() {
+	"${INSIDE[@]}" "$BENCH" doctor >/dev/null
+}
+
+# expect_recorded EXPRESSION...: of m, the machine in the record of a short run.
+expect_recorded() {
+	shorten_kallsyms
+	BENCH_PREFIX+=("${INSIDE[@]}")
+	bench -s 64 -n 10 --runs 2 --json "$TMP/record" "${OPTIONS[@]}"
+	expect_record "$TMP/record" "${@/#/(m := r[\"machine\"]) and }"
+}
+
+a_link_of_another_namespace_does_not_count() {
+	only_ours "listens only in the first namespace"
+	remove_containers
+	scratch_fixture local
+	make_box
+	enter "$1"
+	doctor 1
+	found skipped rxe0 "*another network namespace*"
+	found PROBLEM link "*no soft-RoCE link in this*; run: rdma link add rxe1 type rxe netdev net0"
+	cure
+	wait_for has_gid rxe1 10.0.0.1
+	doctor 0
+	found ok link "rxe1 on net0"
+	found ok "UDP port 4791" "held by rdma_rxe"
+	expect_recorded 'm["device"]["name"] == "rxe1" and m["device"]["netdev_mtu"] == 1500' \
+		'm["driver"]["module"] == "rdma_rxe"'
+	OPTIONS=(-d rxe0)
+	expect_recorded 'm["device"]["netdev"] is m["device"]["netdev_mtu"] is None'
+
+	doctor 0
+	found warning "rxe1/1 MTU" "1024 of a possible 4096, as net0 has MTU 1500*"
+	cure
+	wait_for active_mtu_is rxe1 4096
+	ip -n box link set net0 down
+	wait_for port_is rxe1 DOWN
+	doctor 1
+	found PROBLEM "rxe1/1 state" "down, because net0 is; run: *"
+	ip link set outside down
+	cure
+	doctor 1
+	found PROBLEM "rxe1/1 state" "*net0 has no carrier*in another network namespace"
+
+	INSIDE=()
+	doctor 0
+	found ok link "rxe0 on net0"
+	found skipped rxe1 "*another network namespace*"
+	remove_containers
+}
+
+a_macvlan_is_served_by_the_link_below_it() {
+	only_ours "listens only in the first namespace"
+	remove_containers
+	scratch_fixture local
+	ip netns add box
+	ip link add link net0 name eth0 netns box type macvlan
+	ip -n box link set eth0 up
+	ip -n box address add 10.0.0.7/24 dev eth0
+	wait_for has_gid rxe0 10.0.0.7
+	enter exec
+	doctor 0
+	found ok link "rxe0 on a netdev below*"
+	found ok "UDP port 4791" "held by rdma_rxe"
+	found ok "rxe0/1 GID" "10.0.0.7, *"
+	remove_containers
+}
+
+in_exclusive_mode_the_cure_moves_the_link() {
+	only_ours "listens only in the first namespace"
+	remove_containers
+	scratch_fixture local
+	wait_for rdma system set netns exclusive
+	make_box
+	enter "$1"
+	doctor 1
+	found PROBLEM link "*; run: rdma link add rxe1 *"
+	cure
+	wait_for doctor_is_content
+	doctor 0
+	found ok link "rxe1 on net0"
+	found ok "rxe1/1 GID" "10.0.0.1, *"
+	expect "the named namespaces" "$(ls /run/netns)" = box
+
+	"${INSIDE[@]}" rdma link delete rxe1
+	"${INSIDE[@]}" rdma link add rxe1 type rxe netdev net0
+	wait_for has_gid rxe1 10.0.0.1
+	doctor 1
+	found PROBLEM link "*whose device is in another*"
+	rdma link delete rxe1
+	remove_containers
+}
+
+a_container_that_may_not_add_a_link_gets_no_command() {
+	fixture local
+	INSIDE=(unshare --user --map-root-user --net)
+	doctor 1
+	found PROBLEM link "*only the host's root can add one*"
+	[[ $line != *run:* ]] || fail "that cannot work here"
+}
+
+fault_rules_are_a_problem_and_on_record() {
+	only_ours "has no rules"
+	scratch_fixture local
+	echo none >"$STATE/parameters"
+	"$RULES_TOOL" add drop qp=9999
+	NOBODY=1 doctor 1
+	found PROBLEM "fault rules" "1 in force*; run: sudo rxe-fault clear"
+	expect_recorded '"fault rules" in m["debug_options"]'
+
+	INSIDE=(unshare --mount sh -c 'umount --lazy /sys/kernel/debug && exec "$@"' sh)
+	doctor 1
+	found PROBLEM "fault rules" "*; run: mount *"
+	cure
+	doctor 0
+	found ok "fault rules" none
+	expect_recorded '"fault rules" not in m["debug_options"]'
+}
+
+strict_mode_goes_by_the_link_and_not_the_parameter() {
+	local parameter=/sys/module/rdma_rxe/parameters/strict
+
+	only_ours "has no strict mode"
+	scratch_fixture local
+	echo none >"$STATE/parameters"
+	echo Y >"$parameter"
+	doctor 0
+	found warning "strict mode" "*new links will be*"
+	expect_recorded '"strict mode" not in m["debug_options"]'
+
+	rdma link delete rxe0
+	add_device rxe0 net0 10.0.0.1
+	echo N >"$parameter"
+	doctor 0
+	found warning "strict mode" "rxe0 is *"
+	expect_recorded '"strict mode" in m["debug_options"]'
+
+	echo Y >"$parameter"
+	doctor 0
+	found warning "strict mode" "rxe0 is *"
+	cure
+	wait_for has_gid rxe0 10.0.0.1
+	doctor 0
+	found ok "strict mode" off
+}
+
+# doctor_with_library NAME: this machine's libibverbs is loaded from a file of that name.
+doctor_with_library() {
+	mkdir "$TMP/$1"
+	cp "$(ldd "$BENCH" | awk '/libibverbs/ { print $3 }')" "$TMP/$1/$1"
+	[[ -e $TMP/$1/libibverbs.so.1 ]] || ln -s "$1" "$TMP/$1/libibverbs.so.1"
+	INSIDE=(env "LD_LIBRARY_PATH=$TMP/$1")
+	doctor 0
+}
+
+the_loaded_rdma_core_is_judged() {
+	only_ours "serves UD with any release"
+	fixture local
+	doctor_with_library libibverbs.so.1.11.33.2
+	found warning rdma-core "*no extended CQ*"
+	doctor_with_library libibverbs.so.1.14.38.1
+	found warning rdma-core "with release 38.1 ($TMP/*), UD sends fail*: install *"
+	found warning rdma-core "*stale completions: install *"
+	expect_recorded 'm["rdma_core"] == "38.1"'
+	doctor_with_library libibverbs.so.1.14.39.0
+	[[ $said != *"UD sends"* ]] || fail "39 serves UD"
+	doctor_with_library libibverbs.so.1.14.54.0
+	found warning rdma-core "*stale completions*"
+	doctor_with_library libibverbs.so.1.14.55.0
+	found ok rdma-core "release 55.0 *"
+	doctor_with_library libibverbs.so.1
+	found skipped rdma-core "*does not tell its release"
 }
 
 has_link_local_address() {
@@ -314,6 +519,12 @@ check a_missing_provider_is_named
 check another_build_of_the_module_is_noticed
 check a_forbidden_or_missing_device_file_is_cured
 check beside_another_device_soft_roce_is_optional
+check the_loaded_rdma_core_is_judged
+check a_container_that_may_not_add_a_link_gets_no_command
+check fault_rules_are_a_problem_and_on_record
+check strict_mode_goes_by_the_link_and_not_the_parameter
+check in_exclusive_mode_the_cure_moves_the_link exec
+check in_exclusive_mode_the_cure_moves_the_link nsenter
 check a_downed_peer_is_named
 check the_cures_build_a_link_on_an_oddly_named_netdev
 check whoever_has_the_udp_port_is_named
@@ -321,6 +532,7 @@ check missing_modules_are_named_and_not_loaded
 check the_loaded_module_is_told_from_the_installed_one
 
 # Later suites share the boot, however a test has ended.
+leave_containers
 [[ $DRIVER != ours ]] || install_modules "$modules_ours"
 echo 0 >/sys/kernel/tracing/events/sched/sched_process_fork/enable
 modprobe -a ib_uverbs rdma_ucm

@@ -3,6 +3,7 @@
 # stats-test, host-test: parts of rxe-bench, with their tests.
 # write-record: its writers, with a driver that needs no device.
 # plant-fault.so: preloaded, it makes one request deliver a wrong byte.
+# other-driver.so: preloaded, it makes soft-RoCE pass for hardware.
 TOP := ../..
 O ?= $(TOP)/build/tests/tools
 BENCH := $(TOP)/tools/bench
@@ -13,7 +14,7 @@ COMMON := $(BENCH)/util.c $(wildcard $(BENCH)/*.h $(BENCH)/*/*.h) ../tap/tap.h M
 PROGRAMS := $(addprefix $(O)/,stats-test host-test write-record)
 
 .PHONY: all
-all: $(PROGRAMS) $(O)/plant-fault.so
+all: $(PROGRAMS) $(O)/plant-fault.so $(O)/other-driver.so
 
 $(O)/stats-test: stats-test.c $(BENCH)/results/stats.c
 $(O)/host-test: host-test.c $(addprefix $(BENCH)/host/,counter.c flat.c)
@@ -23,6 +24,6 @@ $(PROGRAMS): $(COMMON)
 	@mkdir -p $(@D)
 	@$(CC) $(FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -ljansson -lgsl -lm
 
-$(O)/plant-fault.so: plant-fault.c Makefile
+$(O)/%.so: %.c Makefile
 	@mkdir -p $(@D)
 	@$(CC) $(FLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $<

@@ -9,8 +9,9 @@ PROGRAM ?= ../../build/rxe-bench
 PREFIX ?= /usr/local
 
 CFLAGS ?= -O2 -g
+LIBNL_CFLAGS ?= -I/usr/include/libnl3
 WARNINGS := -Wall -Wextra -Werror -Wmissing-prototypes -Wformat=2
-LDLIBS := -libverbs -lrdmacm -ljansson -lgsl -lm
+LDLIBS := -libverbs -lrdmacm -lnl-route-3 -lnl-3 -ljansson -lgsl -lm
 
 objects := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard *.c */*.c)))
 
@@ -21,7 +22,8 @@ $(PROGRAM): $(objects)
 
 $(O)/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(LIBNL_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
+		-MMD -MP -c -o $@ $<
 
 install: $(PROGRAM)
 	install -D $(PROGRAM) "$(DESTDIR)$(PREFIX)/bin/rxe-bench"

@@ -1,29 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What lies between a program and a device: modules, device files and providers. */
 #include <errno.h>
-#include <glob.h>
-#include <infiniband/verbs.h>
+#include <linux/capability.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "doctor.h"
 #include "host/files.h"
 
 #define NODES		"/dev/infiniband"
-#define UVERBS		"/sys/class/infiniband_verbs"
 #define RDMA_CM		"/sys/class/misc/rdma_cm"
 
-/* Reports it unless this user may use the device file of @folder, in sysfs. */
-static bool node_works(const char *folder, const char *check, enum level fault)
+/* Reports it unless this user may use the device file @name. */
+static bool node_works(const char *name, dev_t number, const char *check, enum level fault)
 {
-	const char *node = xasprintf(NODES "/%s", basename(folder));
-	char *minor = first_line("%s/dev", folder), *major = strsep(&minor, ":");
+	const char *node = xasprintf(NODES "/%s", name);
 	int error = access(node, R_OK | W_OK) ? errno : 0;
 
-	if (error == ENOENT && minor)
+	if (error == ENOENT)
 		finding(fault, check,
+			!has_capability("CapBnd", CAP_MKNOD) ? NULL :
 			then(as_root("mkdir -p -m 755 " NODES),
-			     as_root("mknod -m 666 %s c %s %s", node, major, minor)),
+			     as_root("mknod -m 666 %s c %u %u", node, major(number), minor(number))),
 			"%s is missing: pass it into this container, or make it", node);
 	else if (error == EACCES && access(NODES, X_OK))
 		finding(fault, check, as_root("chmod 755 " NODES), "this user may not enter " NODES);
@@ -34,86 +34,61 @@ static bool node_works(const char *folder, const char *check, enum level fault)
 	return !error;
 }
 
-static const char *uverbs_folder(const char *name)
+/* Returns false, having said why, if the device cannot be opened. */
+static bool check_access(const struct rdma_device *rdma, enum level fault)
 {
-	glob_t folders = {};
-	size_t i;
+	const char *check = xasprintf("%s access", rdma->name), *node = rdma->kernel->uverbs;
 
-	glob(UVERBS "/uverbs*", 0, NULL, &folders);
-	for (i = 0; i < folders.gl_pathc; i++)
-		if (!strcmp(exact_line(xasprintf("%s/ibdev", folders.gl_pathv[i])) ?: "", name))
-			return folders.gl_pathv[i];
-	return NULL;
-}
-
-static struct ibv_device *find_listed(const char *name)
-{
-	struct ibv_device **listed = ibv_get_device_list(NULL);
-
-	while (listed && *listed && strcmp(ibv_get_device_name(*listed), name))
-		listed++;
-	return listed ? *listed : NULL;
-}
-
-/* Returns NULL, having said why, if the device cannot be opened. */
-static struct ibv_device *check_access(const struct rdma_device *rdma, enum level fault)
-{
-	const char *check = xasprintf("%s access", rdma->name), *folder = uverbs_folder(rdma->name);
-	struct ibv_context *context;
-	struct ibv_device *listed;
-
-	if (!folder) {
+	if (!node)
 		finding(fault, check, NULL, "ib_uverbs does not serve it: see dmesg");
-		return NULL;
-	}
-	if (!node_works(folder, check, fault))
-		return NULL;
-	listed = find_listed(rdma->name);
-	if (!listed) {
+	else if (!node_works(node, rdma->kernel->uverbs_number, check, fault))
+		return false;
+	else if (!rdma->listed)
 		finding(fault, check, as_root("apt install --reinstall ibverbs-providers"),
 			"libibverbs has no provider for it: install rdma-core's, as on Debian");
-		return NULL;
-	}
-	context = ibv_open_device(listed);
-	if (!context) {
-		finding(fault, check, NULL, "it does not open: %s: %s", strerror(errno),
+	else if (rdma->open_error)
+		finding(fault, check, NULL, "it does not open: %s: %s", strerror(rdma->open_error),
 			"see dmesg, and this cgroup's limits on devices and RDMA");
-		return NULL;
-	}
-	ibv_close_device(context);
-	finding(FINE, check, NULL, "it opens, through " NODES "/%s", basename(folder));
-	return listed;
+	else
+		finding(FINE, check, NULL, "it opens, through " NODES "/%s", node);
+	return !rdma->open_error;
 }
 
 static void check_rdma_cm(void)
 {
-	if (access(RDMA_CM, F_OK))
+	unsigned int major, minor;
+
+	if (sscanf(first_line(RDMA_CM "/dev") ?: "", "%u:%u", &major, &minor) != 2)
 		finding(WARNING, "rdma_cm", as_root("modprobe rdma_ucm"),
 			"rdma_ucm is not loaded, which programs that connect by address need");
-	else if (node_works(RDMA_CM, "rdma_cm", WARNING))
+	else if (node_works("rdma_cm", makedev(major, minor), "rdma_cm", WARNING))
 		finding(FINE, "rdma_cm", NULL, "this user may open " NODES "/rdma_cm");
+}
+
+static void check_device(const struct survey *survey, const struct rdma_device *rdma)
+{
+	bool needed = rdma->here && (rdma->kernel->soft_roce || !survey->soft_links);
+	enum level fault = needed ? PROBLEM : WARNING;
+
+	/* Only its GIDs, which need it open, tell whether it serves a netdev that lies on its own. */
+	if (!rdma->here && (!rdma->open_error || !netdev_any_lies_elsewhere()))
+		finding(SKIPPED, rdma->name, NULL,
+			"its netdev is in another network namespace: check it from there");
+	else if (uverbs_is_loaded() && check_access(rdma, fault))
+		check_ports(rdma, fault);
+	else
+		finding(SKIPPED, xasprintf("%s ports", rdma->name), NULL, "the device must open first");
 }
 
 void check_devices(const struct survey *survey)
 {
-	bool uverbs = !access(UVERBS, F_OK);
-	const struct rdma_device *rdma;
+	size_t i;
 
-	if (uverbs)
+	if (uverbs_is_loaded())
 		finding(FINE, "verbs", NULL, "ib_uverbs is loaded");
 	else
 		finding(PROBLEM, "verbs", as_root("modprobe ib_uverbs"), "ib_uverbs is not loaded");
 	check_rdma_cm();
-
-	for (rdma = survey->devices; rdma < survey->devices + survey->count; rdma++) {
-		enum level fault = rdma->parent || !survey->soft_links ? PROBLEM : WARNING;
-		/* Without ib_uverbs, asking libibverbs would make the kernel load it. */
-		struct ibv_device *listed = uverbs ? check_access(rdma, fault) : NULL;
-
-		if (listed)
-			check_ports(rdma, listed, fault);
-		else
-			finding(SKIPPED, xasprintf("%s ports", rdma->name), NULL,
-				"the device must open first");
-	}
+	for (i = 0; i < survey->count; i++)
+		check_device(survey, &survey->devices[i]);
 }

@@ -26,11 +26,6 @@ static const struct remedy {
 	{ "ptrace", .advice = "measure without a debugger or strace" },
 };
 
-static const char *listed(const char *list, const char *name)
-{
-	return list ? xasprintf("%s, %s", list, name) : name;
-}
-
 /* Returns false if @option has none. */
 static bool report_remedy(const char *option)
 {

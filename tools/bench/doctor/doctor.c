@@ -12,11 +12,13 @@ static const char help[] =
 	"usage: rxe-bench doctor\n"
 	"\n"
 	"Check this machine for RDMA, and say what to fix: the module, UDP port 4791,\n"
-	"links, access to the devices, their ports, GIDs and MTUs, the memlock limit\n"
-	"and debug options. Nothing is changed, and no traffic is sent.\n"
+	"links, access to the devices, their ports, GIDs and MTUs, the release of\n"
+	"rdma-core, the memlock limit, fault rules, strict mode and debug options.\n"
+	"Nothing is changed, and no traffic is sent.\n"
 	"\n"
 	"Each line starts with ok, warning, PROBLEM or skipped. What follows \"run:\" is\n"
-	"the cure. Run it as the user who will use RDMA.\n"
+	"the cure. Run it as the user who will use RDMA, in the network namespace\n"
+	"where they will, and run the cures there too.\n"
 	"\n"
 	"  -h, --help  print this\n"
 	"\n"
@@ -35,19 +37,22 @@ static __noreturn void take_argument(const char *argument)
 
 int doctor_main(int argc, char **argv)
 {
+	bool distributions_module, hidden_link;
 	struct survey survey;
-	bool distributions_module;
 
 	if (argc > 1)
 		take_argument(argv[1]);
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	survey_devices(&survey);
+	check_namespace();
 	distributions_module = check_module(&survey);
-	check_udp_port(&survey, distributions_module);
-	check_links(&survey);
+	hidden_link = check_udp_port(&survey, distributions_module);
+	check_links(&survey, hidden_link);
 	check_devices(&survey);
+	check_rdma_core(distributions_module);
 	check_memlock();
+	check_faults(&survey);
 	check_debug_options();
 	return flushed(sum_up());
 }

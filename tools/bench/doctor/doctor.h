@@ -6,21 +6,26 @@
 #ifndef DOCTOR_H
 #define DOCTOR_H
 
-#include "util.h"
+#include "host/netdev.h"
+#include "host/nldev.h"
 
 enum level { FINE, SKIPPED, WARNING, PROBLEM, LEVELS };
 
 struct rdma_device {
+	const struct nldev *kernel;
 	const char *name;
-	const char *folder;	/* in sysfs */
-	const char *parent;	/* the netdev of a soft-RoCE link; else NULL */
+	/* A soft-RoCE link's own, if that is in this network namespace; else NULL. */
+	const struct netdev *netdev;
+	struct ibv_device *listed;	/* NULL if libibverbs cannot drive it */
+	int open_error;
+	bool strict;
+	bool here;			/* a port serves this namespace */
 };
 
-/* The RDMA devices, as sysfs has them: libibverbs hides those that it cannot drive. */
 struct survey {
 	struct rdma_device *devices;
 	size_t count;
-	size_t soft_links;
+	size_t soft_links;		/* those that serve this namespace */
 	/* Of what only soft-RoCE needs: a warning where other devices do the work. */
 	enum level soft_fault;
 };
@@ -39,24 +44,43 @@ const char *quoted(const char *word);
 char *as_root(const char *format, ...);
 /* Both commands. @first may be NULL. */
 char *then(const char *first, const char *second);
+/* @item after a comma. @list may be NULL. */
+const char *listed(const char *list, const char *item);
+
+/* survey.c */
+void survey_devices(struct survey *survey);
+/* Whether port @number has its netdev, or one that lies on it, in this namespace. */
+bool port_is_here(const struct rdma_device *rdma, struct ibv_context *context, unsigned int number);
+
+/* container.c */
+void check_namespace(void);
+bool in_first_network(void);
+bool sees_all_processes(void);
+/* Whether the set "CapEff" or "CapBnd" has it, for the whole machine. */
+bool has_capability(const char *set, int capability);
 
 /* module.c. Returns whether the distribution's is loaded. */
 bool check_module(const struct survey *survey);
 
-/* udp.c */
-void check_udp_port(const struct survey *survey, bool distributions_module);
+/* udp.c. Returns whether rdma_rxe seems to have the port for a link that is not seen here. */
+bool check_udp_port(const struct survey *survey, bool distributions_module);
 
 /* links.c */
-void survey_devices(struct survey *survey);
-void check_links(const struct survey *survey);
+void check_links(const struct survey *survey, bool hidden_link);
+/* NULL if no command that is run here can give this namespace a link. */
 char *add_link_command(const char *name, const char *netdev);
 
 /* access.c: checks each device that it can open with check_ports(). */
 void check_devices(const struct survey *survey);
 
 /* ports.c. @fault is the level of what makes the device useless. */
-struct ibv_device;
-void check_ports(const struct rdma_device *rdma, struct ibv_device *listed, enum level fault);
+void check_ports(const struct rdma_device *rdma, enum level fault);
+
+/* provider.c */
+void check_rdma_core(bool distributions_module);
+
+/* faults.c */
+void check_faults(const struct survey *survey);
 
 /* memlock.c */
 void check_memlock(void);

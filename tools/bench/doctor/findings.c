@@ -11,18 +11,27 @@
 
 static unsigned int counts[LEVELS];
 
+[[gnu::format(printf, 1, 0)]]
+static char *formatted(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		die(EXIT_FAILURE, "out of memory");
+	return text;
+}
+
 void finding(enum level level, const char *check, const char *cure, const char *format, ...)
 {
 	static const char * const labels[LEVELS] = {
 		[FINE] = "ok", [SKIPPED] = "skipped", [WARNING] = "warning", [PROBLEM] = "PROBLEM",
 	};
-	char text[1024], *line, *mark;
+	char *line, *mark;
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	line = printable(xasprintf("%s: %s", check, formatted(format, args)));
 	va_end(args);
-	line = printable(xasprintf("%s: %s", check, text));
 	/* A name, which another user may have chosen, must not pass for a cure. */
 	while ((mark = strstr(line, "run:")))
 		mark[strlen("run")] = '?';
@@ -60,11 +69,11 @@ const char *quoted(const char *word)
 
 char *as_root(const char *format, ...)
 {
-	char command[1024];
+	char *command;
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(command, sizeof(command), format, args);
+	command = formatted(format, args);
 	va_end(args);
 	return xasprintf("%s%s", geteuid() ? "sudo " : "", command);
 }
@@ -72,4 +81,9 @@ char *as_root(const char *format, ...)
 char *then(const char *first, const char *second)
 {
 	return xasprintf("%s%s%s", first ?: "", first ? " && " : "", second);
+}
+
+const char *listed(const char *list, const char *item)
+{
+	return list ? xasprintf("%s, %s", list, item) : item;
 }

@@ -1,133 +1,124 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which RDMA devices there are, and where a soft-RoCE link could go. */
+/* The soft-RoCE links of this network namespace, and where one could go. */
 #include <glob.h>
-#include <ifaddrs.h>
-#include <linux/if_packet.h>
-#include <net/if.h>
-#include <net/if_arp.h>
-#include <netinet/in.h>
-#include <stdlib.h>
+#include <linux/capability.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "doctor.h"
 #include "host/files.h"
-#include "host/machine.h"
 
-#define DEVICES		"/sys/class/infiniband"
+#define CHECK		"link"
 #define NEW_NETDEV	"roce0"
-
-static bool has_active_port(const struct rdma_device *rdma)
-{
-	const char *state;
-	int port;
-
-	for (port = 1; (state = first_line("%s/ports/%d/state", rdma->folder, port)); port++)
-		if (strstr(state, "ACTIVE"))
-			return true;
-	return false;
-}
-
-void survey_devices(struct survey *survey)
-{
-	bool others_work = false;
-	glob_t folders = {};
-	size_t i;
-
-	glob(DEVICES "/*", 0, NULL, &folders);
-	*survey = (struct survey){
-		.devices = xcalloc(folders.gl_pathc, sizeof(*survey->devices)),
-		.count = folders.gl_pathc,
-	};
-	for (i = 0; i < survey->count; i++) {
-		struct rdma_device *rdma = &survey->devices[i];
-
-		rdma->folder = folders.gl_pathv[i];
-		rdma->name = basename(rdma->folder);
-		rdma->parent = soft_roce_netdev(rdma->folder);
-		if (rdma->parent)
-			survey->soft_links++;
-		else
-			others_work |= has_active_port(rdma);
-	}
-	survey->soft_fault = others_work && !survey->soft_links ? WARNING : PROBLEM;
-}
-
-static bool takes_a_link(const struct ifaddrs *netdev)
-{
-	const struct sockaddr_ll *link = (const struct sockaddr_ll *)netdev->ifa_addr;
-
-	return link && link->sll_family == AF_PACKET && link->sll_hatype == ARPHRD_ETHER &&
-	       strcmp(first_line("/sys/class/net/%s/uevent", netdev->ifa_name) ?: "",
-		      "DEVTYPE=vlan");
-}
-
-static bool is_routable(const struct sockaddr *address)
-{
-	const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)address;
-
-	return address && (address->sa_family == AF_INET ||
-			   (address->sa_family == AF_INET6 && !IN6_IS_ADDR_LINKLOCAL(&v6->sin6_addr)));
-}
+#define TEMPORARY_NAME	"rxe-doctor"
 
 /* A carrier counts most, and then an address. */
-static int merit(const struct ifaddrs *netdev, const struct ifaddrs *all)
+static int merit(const struct netdev *netdev)
 {
-	bool addressed = false;
-
-	for (; all; all = all->ifa_next)
-		addressed |= !strcmp(all->ifa_name, netdev->ifa_name) && is_routable(all->ifa_addr);
-	return 2 * !!(netdev->ifa_flags & IFF_RUNNING) + addressed;
+	return 2 * netdev->running + netdev->routable;
 }
 
 /* The first of the best; NULL if none would do. */
-static const char *choose_netdev(void)
+static const struct netdev *choose_netdev(void)
 {
-	struct ifaddrs *all, *this, *best = NULL;
+	const struct netdev *this, *best = NULL;
 
-	if (getifaddrs(&all))
-		return NULL;
-	for (this = all; this; this = this->ifa_next)
-		if (takes_a_link(this) && (!best || merit(this, all) > merit(best, all)))
+	for (this = netdev_next(NULL); this; this = netdev_next(this))
+		if (this->ethernet && strcmp(this->kind, "vlan") &&
+		    (!best || merit(this) > merit(best)))
 			best = this;
-	return best ? best->ifa_name : NULL;
+	return best;
+}
+
+/* A name can clash with that of a device that is not seen here. ib_uverbs shows them all. */
+static bool is_taken(const char *name)
+{
+	bool taken = nldev_named(name);
+	glob_t files = {};
+	size_t i;
+
+	glob("/sys/class/infiniband_verbs/*/ibdev", 0, NULL, &files);
+	for (i = 0; i < files.gl_pathc; i++)
+		taken |= !strcmp(first_line("%s", files.gl_pathv[i]) ?: "", name);
+	globfree(&files);
+	return taken;
 }
 
 static const char *unused_name(void)
 {
 	int i = 0;
 
-	while (!access(xasprintf(DEVICES "/rxe%d", i), F_OK))
+	while (is_taken(xasprintf("rxe%d", i)))
 		i++;
 	return xasprintf("rxe%d", i);
 }
 
-char *add_link_command(const char *name, const char *netdev)
+/* A new device is in the initial namespace, from which alone it can be moved. */
+static bool must_be_moved(void)
 {
-	return as_root("rdma link add %s type rxe netdev %s", quoted(name), quoted(netdev));
+	return nldevs()->exclusive && !in_first_network();
 }
 
-void check_links(const struct survey *survey)
+char *add_link_command(const char *name, const char *netdev)
+{
+	char *command = as_root("rdma link add %s type rxe netdev %s", quoted(name), quoted(netdev));
+
+	if (!has_capability("CapBnd", CAP_NET_ADMIN))
+		return NULL;
+	if (!must_be_moved())
+		return command;
+	if (!sees_all_processes() || !has_capability("CapBnd", CAP_SYS_ADMIN))
+		return NULL;
+	/* rdma takes a namespace only by its name. */
+	command = then(command, as_root("ip netns attach " TEMPORARY_NAME " $$"));
+	command = then(command, as_root("nsenter --target 1 --net rdma dev set %s netns %s",
+					quoted(name), TEMPORARY_NAME));
+	return then(command, as_root("ip netns delete " TEMPORARY_NAME));
+}
+
+static void report_none(enum level level, bool others)
+{
+	const struct netdev *netdev = choose_netdev();
+	const char *name = unused_name(), *on = netdev ? netdev->name : NEW_NETDEV;
+	const char *cure = add_link_command(name, on);
+	const char *text = xasprintf("there is no soft-RoCE link%s%s",
+				     others || !in_first_network() ? " in this network namespace" : "",
+				     netdev ? "" : ", nor an Ethernet netdev");
+
+	if (!cure)
+		finding(level, CHECK, NULL, "%s, and only the host's root can add one: %s%s%s", text,
+			xasprintf("under 'nsenter --net --target PID', 'rdma link add %s", name),
+			xasprintf(" type rxe netdev %s'", netdev ? quoted(on) : "NETDEV"),
+			must_be_moved() ? "; then outside, 'rdma dev set DEVICE netns NAME'" : "");
+	else if (netdev)
+		finding(level, CHECK, cure, "%s", text);
+	else
+		finding(level, CHECK,
+			then(as_root("ip link add " NEW_NETDEV " up mtu 9000 type dummy"), cure),
+			"%s: a dummy serves within this machine", text);
+}
+
+void check_links(const struct survey *survey, bool hidden_link)
 {
 	const struct rdma_device *rdma;
-	const char *list = "", *netdev;
+	const char *list = NULL;
+	bool others = false;
 
-	for (rdma = survey->devices; rdma < survey->devices + survey->count; rdma++)
-		if (rdma->parent)
-			list = xasprintf("%s%s%s on %s", list, *list ? ", " : "", rdma->name,
-					 rdma->parent);
-	if (*list) {
-		finding(FINE, "link", NULL, "%s", list);
-		return;
+	for (rdma = survey->devices; rdma < survey->devices + survey->count; rdma++) {
+		if (!rdma->kernel->soft_roce)
+			continue;
+		if (rdma->here)
+			list = listed(list, xasprintf("%s on %s", rdma->name,
+						      rdma->netdev ? rdma->netdev->name :
+						      "a netdev below this namespace's"));
+		else
+			others = true;
 	}
-	netdev = choose_netdev();
-	if (netdev)
-		finding(survey->soft_fault, "link", add_link_command(unused_name(), netdev),
-			"there is no soft-RoCE link");
+	if (list)
+		finding(FINE, CHECK, NULL, "%s", list);
+	else if (hidden_link)
+		finding(survey->soft_fault, CHECK, NULL, "%s: %s",
+			"this namespace seems to have one, whose device is in another",
+			"there, find it with 'rdma link', and use 'rdma dev set DEVICE netns NAME'");
 	else
-		finding(survey->soft_fault, "link",
-			then(as_root("ip link add " NEW_NETDEV " up mtu 9000 type dummy"),
-			     add_link_command(unused_name(), NEW_NETDEV)),
-			"there is no soft-RoCE link, nor an Ethernet netdev: %s",
-			"a dummy serves within this machine");
+		report_none(survey->soft_fault, others);
 }

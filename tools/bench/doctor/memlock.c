@@ -1,26 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How much memory this user may register. */
 #include <linux/capability.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 
 #include "doctor.h"
-#include "host/files.h"
 
 /* For the buffers of a default run, and for those of -a with room to spare. */
 #define LEAST		MIB
 #define ENOUGH		(64 * MIB)
-
-/* The capability counts only in the first user namespace, which maps every user. */
-static bool is_exempt(void)
-{
-	const char *capabilities = value_of_key("/proc/self/status", "CapEff") ?: "0";
-	const char *users = first_line("/proc/self/uid_map");
-
-	return (strtoull(capabilities, NULL, 16) & 1ULL << CAP_IPC_LOCK) &&
-	       (!users || strstr(users, " 4294967295"));
-}
 
 static const char *in_kib(rlim_t limit)
 {
@@ -50,7 +37,7 @@ void check_memlock(void)
 		finding(FINE, "memlock", NULL, "unlimited");
 	else if (limit.rlim_cur >= ENOUGH)
 		finding(FINE, "memlock", NULL, "%s KiB", in_kib(limit.rlim_cur));
-	else if (is_exempt())
+	else if (has_capability("CapEff", CAP_IPC_LOCK))
 		finding(FINE, "memlock", NULL, "CAP_IPC_LOCK lifts the limit of %s KiB, %s",
 			in_kib(limit.rlim_cur), "which binds other users");
 	else

@@ -96,18 +96,24 @@ static char *install_command(void)
 	return then("make module", as_root("make install"));
 }
 
-/* It keeps the links, and the loopback mode. */
+/* It keeps the links, and the loopback mode. NULL if it could lose another namespace's link. */
 static char *reload_command(const struct survey *survey, const struct module *loaded)
 {
 	bool wire = is_ours(loaded) && !strcmp(loaded->loopback, "wire");
 	char *before = NULL, *after = as_root("modprobe rdma_rxe%s", wire ? " loopback=wire" : "");
 	const struct rdma_device *rdma;
 
+	if (nldevs()->exclusive)
+		return NULL;
 	for (rdma = survey->devices; rdma < survey->devices + survey->count; rdma++) {
-		if (!rdma->parent)
+		const char *add = rdma->netdev ? add_link_command(rdma->name, rdma->netdev->name) : NULL;
+
+		if (!rdma->kernel->soft_roce)
 			continue;
+		if (!add)
+			return NULL;
 		before = then(before, as_root("rdma link delete %s", quoted(rdma->name)));
-		after = then(after, add_link_command(rdma->name, rdma->parent));
+		after = then(after, add);
 	}
 	return then(then(before, as_root("rmmod rdma_rxe")), after);
 }
@@ -143,7 +149,7 @@ static void compare_with_installed(const struct survey *survey, const struct mod
 			"modprobe would load %s, %s: " IN_SOURCE, whose(installed), installed->file);
 	else
 		finding(WARNING, check, reload_command(survey, loaded),
-			"modprobe would load %s%s, %s: stop what uses the links",
+			"modprobe would load %s%s, %s: stop what uses the links, and reload it",
 			is_ours(loaded) == is_ours(installed) ? "another build of " : "",
 			whose(installed), installed->file);
 }

@@ -59,17 +59,23 @@ static bool search_table(const char *path, struct holder *holder)
 	return true;
 }
 
-void check_udp_port(const struct survey *survey, bool distributions_module)
+bool check_udp_port(const struct survey *survey, bool distributions_module)
 {
 	struct holder holder = {};
+	bool hidden_link;
 
 	if (!search_table("/proc/net/udp", &holder)) {
 		finding(SKIPPED, CHECK, NULL, "/proc/net/udp cannot be read");
-		return;
+		return false;
 	}
 	search_table("/proc/net/udp6", &holder);
+	hidden_link = holder.exists && !holder.pid && !survey->soft_links && nldevs()->exclusive &&
+		      !distributions_module && !access("/sys/module/rdma_rxe", F_OK);
 
-	if (!holder.exists)
+	if (!holder.exists && survey->soft_links && distributions_module && !in_first_network())
+		finding(PROBLEM, CHECK, NULL, "%s: load this project's",
+			"the distribution's rdma_rxe does not listen in this namespace");
+	else if (!holder.exists)
 		finding(FINE, CHECK, NULL, "free");
 	else if (holder.pid == 1)
 		finding(survey->soft_fault, CHECK, NULL,
@@ -79,12 +85,15 @@ void check_udp_port(const struct survey *survey, bool distributions_module)
 			"taken by %s, process %d: move it to another port, or stop it",
 			quoted(first_line("/proc/%d/comm", holder.pid) ?: "?"), holder.pid);
 	/* Neither could exist without the port. The distribution's may take it on loading. */
-	else if (survey->soft_links || distributions_module)
+	else if (survey->soft_links || (distributions_module && in_first_network()))
 		finding(FINE, CHECK, NULL, "held by rdma_rxe");
+	else if (hidden_link)
+		finding(SKIPPED, CHECK, NULL, "taken, probably by rdma_rxe for a link that is not seen");
 	else if (geteuid())
 		finding(survey->soft_fault, CHECK, as_root("ss -aunp 'sport = :%d'", ROCE_PORT),
 			"taken by another user's program or by a tunnel: find it, and stop it");
 	else
 		finding(survey->soft_fault, CHECK, NULL, "taken by %s, or by a program in %s",
 			"a tunnel that 'ip -d link' or 'ip fou show' lists", "another PID namespace");
+	return hidden_link;
 }

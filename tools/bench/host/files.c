@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,46 +8,42 @@
 
 static char *rest_of_line(char *text)
 {
-	text[strcspn(text, "\n")] = '\0';
-	return printable(text);
-}
-
-char *exact_line(const char *path)
-{
-	char line[4096] = "", *result = NULL;
-	FILE *file = fopen(path, "re");
-
-	if (!file)
-		return NULL;
-	if (fgets(line, sizeof(line), file) || !ferror(file))
-		result = xasprintf("%.*s", (int)strcspn(line, "\n"), line);
-	fclose(file);
-	return result;
+	return printable(strsep(&text, "\n"));
 }
 
 char *first_line(const char *format, ...)
 {
-	char path[PATH_MAX], *line, *result;
+	char *path, *line = NULL, *result = NULL;
+	size_t room = 0;
 	va_list args;
+	FILE *file;
 
 	va_start(args, format);
-	vsnprintf(path, sizeof(path), format, args);
+	if (vasprintf(&path, format, args) < 0)
+		die(EXIT_FAILURE, "out of memory");
 	va_end(args);
-	line = exact_line(path);
-	result = line ? printable(line) : NULL;
+	file = fopen(path, "re");
+	free(path);
+	if (!file)
+		return NULL;
+	if (getline(&line, &room, file) > 0)
+		result = rest_of_line(line);
+	else if (!ferror(file))
+		result = printable("");
 	free(line);
+	fclose(file);
 	return result;
 }
 
 char *value_of_key(const char *path, const char *key)
 {
-	char line[4096], *result = NULL;
+	size_t length = strlen(key), room = 0;
+	char *line = NULL, *result = NULL;
 	FILE *file = fopen(path, "re");
-	size_t length = strlen(key);
 
 	if (!file)
 		return NULL;
-	while (!result && fgets(line, sizeof(line), file)) {
+	while (!result && getline(&line, &room, file) > 0) {
 		char *colon;
 
 		if (strncmp(line, key, length))
@@ -57,6 +52,7 @@ char *value_of_key(const char *path, const char *key)
 		if (*colon == ':')
 			result = rest_of_line(colon + 1 + strspn(colon + 1, " \t"));
 	}
+	free(line);
 	fclose(file);
 	return result;
 }

@@ -8,8 +8,6 @@
 /* The first line, printable and to be freed; NULL if it cannot be read. */
 [[gnu::format(printf, 1, 2)]]
 char *first_line(const char *format, ...);
-/* Byte for byte, for a name that is to be used. */
-char *exact_line(const char *path);
 /* From lines of "key: value", likewise. */
 char *value_of_key(const char *path, const char *key);
 

@@ -3,7 +3,6 @@
 #include <cpuid.h>
 #endif
 #include <dirent.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,8 @@
 
 #include "files.h"
 #include "machine.h"
+#include "netdev.h"
+#include "nldev.h"
 #include "device.h"
 
 #define CPUS		"/sys/devices/system/cpu"
@@ -86,32 +87,24 @@ static char *find_hypervisor(void)
 #endif
 }
 
-char *soft_roce_netdev(const char *device_folder)
+static char *module_of(const struct nldev *rdma)
 {
-	char *path = xasprintf("%s/parent", device_folder), *netdev = exact_line(path);
+	char *link, *target, *name;
 
-	free(path);
-	return netdev;
-}
-
-static char *module_of(const struct device *device)
-{
-	const char *path = device->context->device->ibdev_path;
-	char *netdev = soft_roce_netdev(path), *link, target[PATH_MAX], *found;
-	bool soft_roce = netdev && !access("/sys/module/rdma_rxe", F_OK);
-
-	free(netdev);
-	if (soft_roce)
+	if (rdma->soft_roce)
 		return printable("rdma_rxe");
-	link = xasprintf("%s/device/driver/module", path);
-	found = realpath(link, target);
+	/* Unlike /sys/class/infiniband, this is the same in every namespace. */
+	link = xasprintf("/sys/class/infiniband_verbs/%s/device/driver/module", rdma->uverbs ?: "");
+	target = realpath(link, NULL);
+	name = target ? printable(basename(target)) : NULL;
+	free(target);
 	free(link);
-	return found ? printable(basename(found)) : NULL;
+	return name;
 }
 
-static json_t *describe_driver(const struct device *device)
+static json_t *describe_driver(const struct nldev *rdma)
 {
-	char *module = module_of(device), *taint, *parameters;
+	char *module = rdma ? module_of(rdma) : NULL, *taint, *parameters;
 	json_t *driver = json_object();
 
 	if (module) {
@@ -134,18 +127,26 @@ static json_t *describe_device(const struct device *device)
 	json_t *object = json_pack("{s:s s:i s:i s:i}", "name", device->name, "port", device->port,
 				   "gid_index", device->gid.gid_index,
 				   "active_mtu", device_mtu(device));
-	char *mtu = first_line("/sys/class/net/%s/mtu", device->netdev);
+	const struct netdev *netdev = netdev_of_gid(device->context, &device->gid);
 
 	put(object, "gid", gid_text(&device->gid.gid));
 	put(object, "firmware", printable(device->attr.fw_ver));
-	put(object, "netdev", *device->netdev ? printable(device->netdev) : NULL);
-	json_object_set_new(object, "netdev_mtu", mtu ? json_integer(atoi(mtu)) : json_null());
-	free(mtu);
+	put(object, "netdev", netdev ? printable(netdev->name) : NULL);
+	json_object_set_new(object, "netdev_mtu", netdev ? json_integer(netdev->mtu) : json_null());
 	return object;
+}
+
+static char *rdma_core_release(void)
+{
+	struct rdma_core library = find_rdma_core();
+
+	free(library.file);
+	return library.release ? xasprintf("%u.%u", library.release, library.fix) : NULL;
 }
 
 json_t *machine_describe(const struct device *device)
 {
+	const struct nldev *rdma = nldev_named(ibv_get_device_name(device->context->device));
 	json_t *machine = json_object(), *found = json_array(), *unchecked = json_array();
 	char *host = find_hypervisor();
 	bool emulated = host && !strcmp(host, EMULATOR);
@@ -169,10 +170,16 @@ json_t *machine_describe(const struct device *device)
 	put(machine, "transparent_hugepage",
 	    first_line("/sys/kernel/mm/transparent_hugepage/enabled"));
 	json_object_set_new(machine, "mitigations", folder_of_values(CPUS "/vulnerabilities"));
-	json_object_set_new(machine, "driver", describe_driver(device));
+	json_object_set_new(machine, "driver", describe_driver(rdma));
+	put(machine, "rdma_core", rdma_core_release());
 	json_object_set_new(machine, "device", describe_device(device));
 
 	find_distortions(found, unchecked);
+	/* Any rule slows every link of the machine, whoever its victim is. */
+	if (rdma && rdma->soft_roce && count_fault_rules() > 0)
+		json_array_append_new(found, json_string("fault rules"));
+	if (rdma && is_strict(rdma, &device->attr))
+		json_array_append_new(found, json_string("strict mode"));
 	json_object_set_new(machine, "debug_options", found);
 	json_object_set_new(machine, "unchecked", unchecked);
 	return machine;
