@@ -17,7 +17,8 @@ msan := -fsanitize=fuzzer,memory
 # objects SANITIZER, SOURCES
 objects = $(patsubst $(TOP)/%.c,$(O)/$(1)/%.o,$(wildcard $(addprefix $(TOP)/,$(2))))
 ENGINE := $(TRANSPORT)/*.c tests/transport/env/*.c tests/transport/unit/pair.c tests/fuzz/script.c
-TRAFFIC := $(addprefix $(BENCH)/traffic/,connect.c control.c settings.c) \
+TRAFFIC := $(addprefix $(BENCH)/traffic/,connect.c control.c multicast.c rules.c settings.c \
+		spelling.c) \
 	   $(BENCH)/device.c $(BENCH)/tick.c $(BENCH)/host/netdev.c $(BENCH)/host/nldev.c
 
 .PHONY: all

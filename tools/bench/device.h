@@ -31,6 +31,7 @@ struct device_wish {
 	int gid_index;
 	/* IPv4 is v4-mapped. A GID that equals this wins, and then one of its family. */
 	struct in6_addr near;
+	const char *source;	/* of a client's connection to its server, or NULL */
 };
 
 struct device {

@@ -33,9 +33,9 @@ static json_t *new_record(void)
 	json_object_del(settings, "all_sizes");
 	if (!session.settings.cq_mod)
 		json_object_del(settings, "cq_mod");
-	if (session.settings.verb == VERB_SEND)
+	if (uses_receives(&session.settings))
 		json_object_set_new(settings, "rx_depth",
-				    json_integer(endpoint_receive_depth(&session.end)));
+				    json_integer(receive_depth(&session.settings)));
 	json_object_set_new(settings, "remote", json_integer(session.remote));
 	strftime(date, sizeof(date), "%FT%TZ", gmtime(&now));
 	return json_pack("{ss si ss sb so s{sf sf si si} so so* so s[] s[]}",

@@ -15,7 +15,7 @@ const char *const baseline_names[BASELINES] = { "memcpy", "tcp" };
 
 enum {
 	OPT_SETTING = UCHAR_MAX + 1, OPT_SERVER, OPT_BIND, OPT_GBITS, OPT_CONFIDENCE, OPT_RUNS,
-	OPT_PROFILE, OPT_BASELINE, OPT_JSON, OPT_CSV, OPT_PLOT,
+	OPT_PROFILE, OPT_BASELINE, OPT_JSON, OPT_CSV, OPT_PLOT, OPT_MAX_MEMORY,
 };
 
 /* The long names of the lettered ones are perftest's. */
@@ -49,7 +49,8 @@ static const struct flag {
 	{ 'i', "ib-port", "PORT", NULL, "(one that is active)" },
 	{ 'x', "gid-index", "INDEX", NULL, "(one that works)" },
 	{ OPT_SERVER, "server", NULL, NULL, "wait for one client, and serve it" },
-	{ OPT_BIND, "bind", "ADDRESS", NULL, "the server listens only there" },
+	{ OPT_BIND, "bind", "ADDRESS", NULL, "the server listens there (its devices' addresses)" },
+	{ OPT_MAX_MEMORY, "max-memory", "BYTES", NULL, "that a client may make the server allocate (4G)" },
 	{ 'p', "port", "PORT", NULL, "the server's TCP port (18515)" },
 	{ OPT_CONFIDENCE, "confidence", "LEVEL[,WIDTH]", NULL,
 	  "repeat until within WIDTH% of the mean (99,5)" },
@@ -139,6 +140,9 @@ static void take_flag(struct options *options, const struct flag *flag)
 		break;
 	case OPT_BIND:
 		options->bind = optarg;
+		break;
+	case OPT_MAX_MEMORY:
+		options->max_memory = parse_bytes("--max-memory", optarg, MIB, 1ULL << 50);
 		break;
 	case OPT_GBITS:
 		options->gbits = true;
@@ -246,6 +250,8 @@ static void check(const struct options *options)
 		    "drop them or --server");
 	if (options->bind && !options->server)
 		die(EXIT_USAGE, "--bind is for the server: add --server");
+	if (options->max_memory && !options->server)
+		die(EXIT_USAGE, "--max-memory is for the server: add --server");
 	if (options->settings.one_thread &&
 	    (options->server || options->host || options->baselines[BASELINE_TCP]))
 		die(EXIT_USAGE, "--one-thread has no peer: drop --server, the host and TCP");

@@ -16,6 +16,7 @@ struct options {
 	bool rule_given;
 	bool server;
 	const char *bind;
+	__u64 max_memory;	/* of a server; 0: its default */
 	const char *host;
 	__u16 port;
 	bool any_governor;	/* -F */

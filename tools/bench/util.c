@@ -39,6 +39,13 @@ int flushed(int status)
 	return status;
 }
 
+void enforce(const struct rule *rules, size_t count)
+{
+	for (; count--; rules++)
+		if (rules->broken)
+			die(EXIT_USAGE, "%s", rules->complaint);
+}
+
 static void *or_die(void *memory)
 {
 	if (!memory)
@@ -113,6 +120,20 @@ __u64 parse_integer(const char *option, const char *text, __u64 min, __u64 max)
 		die(EXIT_USAGE, "%s: '%s' is not a whole number from %llu to %llu",
 		    option, printable(text), min, max);
 	return value;
+}
+
+__u64 parse_bytes(const char *option, const char *text, __u64 min, __u64 max)
+{
+	static const char units[] = "KMG";
+	size_t length = strlen(text);
+	const char *unit = length > 1 ? strchr(units, toupper((__u8)text[length - 1])) : NULL;
+	unsigned int shift;
+
+	if (!unit)
+		return parse_integer(option, text, min, max);
+	shift = 10 * (unit - units + 1);
+	return parse_integer(option, strndupa(text, length - 1),
+			     (min + (1ULL << shift) - 1) >> shift, max >> shift) << shift;
 }
 
 double parse_real(const char *option, const char *text, double min, double max)

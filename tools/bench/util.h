@@ -30,6 +30,14 @@ extern bool (*before_dying)(int status, const char *message);
 /* Returns @status, or dies with EXIT_USAGE if standard output could not be written. */
 int flushed(int status);
 
+struct rule {
+	bool broken;
+	const char *complaint;
+};
+
+/* Dies with EXIT_USAGE at the first that is broken. */
+void enforce(const struct rule *rules, size_t count);
+
 /* These die when memory is short. */
 void *xcalloc(size_t count, size_t size);
 void *xrealloc(void *old, size_t count, size_t size);
@@ -43,6 +51,8 @@ __u64 now_ns(void);
 
 /* These die with EXIT_USAGE unless all of @text is a number from @min to @max. */
 __u64 parse_integer(const char *option, const char *text, __u64 min, __u64 max);
+/* It may end in K, M or G, which are powers of two. */
+__u64 parse_bytes(const char *option, const char *text, __u64 min, __u64 max);
 double parse_real(const char *option, const char *text, double min, double max);
 
 #endif

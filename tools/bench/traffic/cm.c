@@ -15,6 +15,15 @@
 /* A process has one endpoint that uses them. */
 static struct rdma_event_channel *channel;
 static struct rdma_cm_id *listener;
+static struct rdma_cm_id **ids;
+static size_t id_count;
+
+static struct rdma_cm_id *keep(struct rdma_cm_id *id)
+{
+	ids = xrealloc(ids, id_count + 1, sizeof(*ids));
+	ids[id_count++] = id;
+	return id;
+}
 
 static __noreturn void failed(const char *step, const char *why)
 {
@@ -35,6 +44,7 @@ static bool is_datagram(const struct endpoint *end)
 
 static struct rdma_cm_id *new_id(const struct endpoint *end)
 {
+	__u8 tos = end->settings->traffic_class;
 	struct rdma_cm_id *id;
 
 	if (IN6_IS_ADDR_UNSPECIFIED(&end->own.ip))
@@ -44,6 +54,9 @@ static struct rdma_cm_id *new_id(const struct endpoint *end)
 	must(channel ? 0 : -1, "opening it");
 	must(rdma_create_id(channel, &id, NULL, is_datagram(end) ? RDMA_PS_UDP : RDMA_PS_TCP),
 	     "creating an ID");
+	if (tos)
+		must(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)),
+		     "setting the TOS");
 	return id;
 }
 
@@ -75,7 +88,7 @@ static bool is_iwarp(const struct endpoint *end)
 	return end->device->context->device->transport_type == IBV_TRANSPORT_IWARP;
 }
 
-static void raise_qp(const struct endpoint *end, struct rdma_cm_id *id, struct ibv_qp *qp)
+static void raise_qp(const struct endpoint *end, struct rdma_cm_id *id, __u32 qp)
 {
 	enum ibv_qp_state state;
 
@@ -89,8 +102,9 @@ static void raise_qp(const struct endpoint *end, struct rdma_cm_id *id, struct i
 			    128U << attr.path_mtu, 128U << attr.path_mtu);
 		attr.path_mtu = mtu_code(end->settings->mtu);
 		attr.min_rnr_timer = RNR_TIMER;
-		attr.timeout = ACK_TIMEOUT;
-		must(ibv_modify_qp(qp, &attr, mask), "connecting a QP");
+		attr.timeout = end->settings->qp_timeout;
+		shape_path(end->settings, qp, &attr.ah_attr);
+		must(ibv_modify_qp(end->qps[qp], &attr, mask), "connecting a QP");
 	}
 }
 
@@ -99,7 +113,7 @@ static struct rdma_conn_param parameters(const struct endpoint *end, __u32 qp)
 	return (struct rdma_conn_param){
 		.responder_resources = end->settings->outstanding ?: 1,
 		.initiator_depth = end->settings->outstanding ?: 1,
-		.retry_count = RETRY_COUNT,
+		.retry_count = end->settings->retry_count,
 		.rnr_retry_count = RNR_FOREVER,
 		.qp_num = end->own.qpns[qp],
 	};
@@ -123,11 +137,11 @@ void cm_accept(struct endpoint *end, struct control *control)
 	if (is_datagram(end))
 		connect_directly(end);
 	for (qp = 0; qp < end->settings->qps; qp++) {
-		struct rdma_cm_id *id = expect(control, RDMA_CM_EVENT_CONNECT_REQUEST).id;
+		struct rdma_cm_id *id = keep(expect(control, RDMA_CM_EVENT_CONNECT_REQUEST).id);
 		struct rdma_conn_param own = parameters(end, qp);
 
 		if (!is_datagram(end))
-			raise_qp(end, id, end->qps[qp]);
+			raise_qp(end, id, qp);
 		must(rdma_accept(id, &own), "accepting");
 		if (!is_datagram(end))
 			expect(control, RDMA_CM_EVENT_ESTABLISHED);
@@ -145,7 +159,7 @@ void cm_connect(struct endpoint *end, struct control *control, __u16 port)
 	device_sockaddr(end->device, &end->peer.ip, port, &to);
 	for (qp = 0; qp < end->settings->qps; qp++) {
 		struct rdma_conn_param own = parameters(end, qp);
-		struct rdma_cm_id *id = new_id(end);
+		struct rdma_cm_id *id = keep(new_id(end));
 		struct rdma_cm_event event;
 
 		must(rdma_resolve_addr(id, (struct sockaddr *)&from, (struct sockaddr *)&to,
@@ -158,11 +172,11 @@ void cm_connect(struct endpoint *end, struct control *control, __u16 port)
 		if (is_datagram(end)) {
 			event = expect(control, RDMA_CM_EVENT_ESTABLISHED);
 			end->peer.qpns[qp] = event.param.ud.qp_num;
-			end->ah = end->ah ?: ibv_create_ah(end->pd, &event.param.ud.ah_attr);
-			must(end->ah ? 0 : -1, "creating an address handle");
+			if (!end->ahs)
+				create_address_handles(end, &event.param.ud.ah_attr);
 		} else {
 			event = expect(control, RDMA_CM_EVENT_CONNECT_RESPONSE);
-			raise_qp(end, id, end->qps[qp]);
+			raise_qp(end, id, qp);
 			if (event.event != RDMA_CM_EVENT_ESTABLISHED)
 				must(rdma_establish(id), "establishing");
 		}
@@ -170,4 +184,12 @@ void cm_connect(struct endpoint *end, struct control *control, __u16 port)
 	}
 	if (is_datagram(end))
 		connect_directly(end);
+}
+
+void cm_close(void)
+{
+	while (id_count) {
+		must(rdma_destroy_id(ids[--id_count]), "destroying an ID");
+		tick_check();
+	}
 }

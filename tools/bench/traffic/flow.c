@@ -29,6 +29,15 @@ void flow_init(struct flow *flow, struct endpoint *end)
 		fcntl(end->channel->fd, F_SETFL, O_NONBLOCK);
 }
 
+void flow_destroy(struct flow *flow)
+{
+	free(flow->queues);
+	free(flow->wrs);
+	free(flow->sges);
+	free(flow->round_trips);
+	*flow = (struct flow){};
+}
+
 __u64 flow_longest_leg(const struct endpoint *end, __u32 bytes)
 {
 	const struct settings *s = end->settings;
@@ -38,13 +47,13 @@ __u64 flow_longest_leg(const struct endpoint *end, __u32 bytes)
 		return count;
 	/* What finds no receive is lost, unless RC repeats it. */
 	if (s->connection != CONNECTION_RC)
-		return endpoint_receive_depth(end);
+		count = (receive_depth(s) - (s->recv_post_list - 1)) / (s->srq ? s->qps : 1);
 	return MIN(count, end->span / slot_stride(bytes));
 }
 
 static bool polls_memory(const struct settings *s)
 {
-	return s->latency && s->verb == VERB_WRITE;
+	return s->latency && s->verb == VERB_WRITE && !s->immediate;
 }
 
 static bool echoes(const struct flow *flow)
@@ -52,7 +61,7 @@ static bool echoes(const struct flow *flow)
 	return is_ping_pong(flow->end->settings) && !flow->end->is_client;
 }
 
-static void prepare_requests(struct flow *flow)
+static enum ibv_wr_opcode opcode_of(const struct settings *s)
 {
 	static const enum ibv_wr_opcode opcodes[] = {
 		[VERB_SEND] = IBV_WR_SEND,
@@ -60,21 +69,46 @@ static void prepare_requests(struct flow *flow)
 		[VERB_READ] = IBV_WR_RDMA_READ,
 		[VERB_ATOMIC] = IBV_WR_ATOMIC_FETCH_AND_ADD,
 	};
-	const struct endpoint *end = flow->end;
-	const struct settings *s = end->settings;
+
+	if (s->immediate)
+		return IBV_WR_RDMA_WRITE_WITH_IMM;
+	if (s->atomic_type == CMP_AND_SWAP)
+		return IBV_WR_ATOMIC_CMP_AND_SWP;
+	/* The number tells the receiver which pattern to expect after a loss. */
+	if (s->verify && s->connection != CONNECTION_RC)
+		return IBV_WR_SEND_WITH_IMM;
+	return opcodes[s->verb];
+}
+
+static void prepare_requests(struct flow *flow)
+{
+	const struct settings *s = flow->end->settings;
 	__u32 i;
 
 	for (i = 0; i < s->post_list; i++) {
-		flow->sges[i] = (struct ibv_sge){ 0, flow->leg.bytes, end->mr->lkey };
+		flow->sges[i] = (struct ibv_sge){ .length = flow->leg.bytes };
 		flow->wrs[i] = (struct ibv_send_wr){
-			.opcode = opcodes[s->verb],
+			.opcode = opcode_of(s),
 			.sg_list = &flow->sges[i],
 			.num_sge = 1,
 		};
-		/* The number tells the receiver which pattern to expect after a loss. */
-		if (s->verify && s->connection != CONNECTION_RC)
-			flow->wrs[i].opcode = IBV_WR_SEND_WITH_IMM;
 	}
+}
+
+static void prepare_queue(struct flow *flow, __u32 qp, __u64 goal)
+{
+	const struct endpoint *end = flow->end;
+
+	flow->queues[qp] = (struct queue){
+		.goal = goal,
+		.lkey = end->active ? region_of(end, end->local + qp * end->span)->lkey : 0,
+		.rkey = end->peer.rkeys ? end->peer.rkeys[qp] : end->peer.rkey,
+		.remote_qpn = sends_to_group(end) ? MULTICAST_QPN : end->peer.qpns[qp],
+		.ah = end->ahs ? end->ahs[qp % end->ah_count] : NULL,
+	};
+	/* So that each comparison holds, and each swap is made. */
+	if (end->passive && end->settings->atomic_type == CMP_AND_SWAP)
+		*(__u64 *)(end->target + qp * end->span) = flow->leg.first;
 }
 
 void flow_prepare(struct flow *flow, const struct leg *leg)
@@ -86,12 +120,16 @@ void flow_prepare(struct flow *flow, const struct leg *leg)
 
 	flow->leg = *leg;
 	for (qp = 0; qp < s->qps; qp++)
-		flow->queues[qp] = (struct queue){ .goal = goal };
+		prepare_queue(flow, qp, goal);
 	flow->goal = goal * s->qps;
 	flow->completed = 0;
 	flow->received = 0;
 	flow->answered = 0;
 	flow->ping_ns = 0;
+	flow->message_ns = settings_message_ns(s, leg->bytes);
+	flow->due_ns = 0;
+	flow->released = 0;
+	flow->credit = 0;
 	flow->cq_mod = s->cq_mod ?:
 		       leg->bytes <= SMALL_BYTES && !s->latency ? MIN(SMALL_CQ_MOD, s->tx_depth) : 1;
 	prepare_requests(flow);
@@ -108,21 +146,25 @@ void flow_prepare(struct flow *flow, const struct leg *leg)
 static void aim(const struct flow *flow, struct ibv_send_wr *wr, __u32 qp, __u64 index)
 {
 	const struct endpoint *end = flow->end;
+	const struct queue *queue = &flow->queues[qp];
 	size_t offset = slot_offset(flow, qp, index);
+	__u64 number = flow->leg.first + index;
 
 	wr->sg_list->addr = (uintptr_t)end->local + offset;
-	wr->imm_data = htobe32(flow->leg.first + index);
-	if (end->ah) {
-		wr->wr.ud.ah = end->ah;
-		wr->wr.ud.remote_qpn = end->peer.qpns[qp];
+	wr->sg_list->lkey = queue->lkey;
+	wr->imm_data = htobe32(number);
+	if (queue->ah) {
+		wr->wr.ud.ah = queue->ah;
+		wr->wr.ud.remote_qpn = queue->remote_qpn;
 		wr->wr.ud.remote_qkey = UD_QKEY;
-	} else if (wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+	} else if (end->settings->verb == VERB_ATOMIC) {
 		wr->wr.atomic.remote_addr = end->peer.target + slot_offset(flow, qp, 0);
-		wr->wr.atomic.rkey = end->peer.rkey;
-		wr->wr.atomic.compare_add = 1;
+		wr->wr.atomic.rkey = queue->rkey;
+		wr->wr.atomic.compare_add = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP ? number : 1;
+		wr->wr.atomic.swap = number + 1;
 	} else {
 		wr->wr.rdma.remote_addr = end->peer.target + offset;
-		wr->wr.rdma.rkey = end->peer.rkey;
+		wr->wr.rdma.rkey = queue->rkey;
 	}
 }
 
@@ -172,6 +214,44 @@ static bool post_round(struct flow *flow)
 	return posted;
 }
 
+static bool is_due(struct flow *flow)
+{
+	if (flow->due_ns && now_ns() < flow->due_ns)
+		return false;
+	flow->due_ns = 0;
+	return true;
+}
+
+/*
+ * The same under a rate limit. A burst goes when the time for all of it has
+ * passed, so that not even a short run exceeds the rate.
+ */
+static bool post_paced(struct flow *flow)
+{
+	const struct settings *s = flow->end->settings;
+	__u32 tries;
+
+	if (!flow->credit && flow->released < flow->goal) {
+		flow->credit = MIN(flow->goal - flow->released, burst_size(s));
+		flow->released += flow->credit;
+		flow->due_ns = flow->start_ns + (__u64)(flow->released * flow->message_ns);
+	}
+	if (!flow->credit || !is_due(flow))
+		return false;
+	for (tries = 0; tries < s->qps; tries++) {
+		__u32 qp = flow->next_qp++ % s->qps;
+		const struct queue *queue = &flow->queues[qp];
+		__u64 count = MIN(MIN(queue->goal - queue->posted, s->post_list), flow->credit);
+
+		if (count && queue->posted - queue->completed + count <= s->tx_depth) {
+			post_list(flow, qp, count);
+			flow->credit -= count;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* The time is up. What is unsignaled needs one more request to complete it. */
 static void wind_down(struct flow *flow)
 {
@@ -197,13 +277,12 @@ static __noreturn void request_failed(const struct ibv_wc *wc)
 	    ibv_wc_status_str(wc->status), cure);
 }
 
-static void take_receive(struct flow *flow, __u32 qp, __u32 slot, const struct ibv_wc *wc)
+static void take_receive(struct flow *flow, __u32 queue, __u32 slot, const struct ibv_wc *wc)
 {
 	if (flow->end->settings->verify)
-		verify_receive(flow, qp, receive_slot(flow->end, qp, slot), wc);
-	flow->queues[qp].received++;
+		verify_receive(flow, queue, slot, wc);
 	flow->received++;
-	endpoint_post_receive(flow->end, qp, slot);
+	receives_post(flow->end, queue, slot);
 }
 
 static bool take_completions(struct flow *flow)
@@ -234,10 +313,14 @@ static bool step_bandwidth(struct flow *flow)
 	int tick = ticks, rounds = POLL_BATCH / flow->end->settings->qps ?: 1;
 	bool posted = false;
 
-	/* Neither receives nor Ctrl-C wait for a deep queue to fill. */
-	while (flow->may_post && rounds-- && ticks == tick) {
-		flow->may_post = post_round(flow);
-		posted |= flow->may_post;
+	if (flow->message_ns) {
+		posted = post_paced(flow);
+	} else {
+		/* Neither receives nor Ctrl-C wait for a deep queue to fill. */
+		while (flow->may_post && rounds-- && ticks == tick) {
+			flow->may_post = post_round(flow);
+			posted |= flow->may_post;
+		}
 	}
 	if (!take_completions(flow) && !posted)
 		return false;
@@ -299,11 +382,13 @@ static bool step_latency(struct flow *flow)
 		now = now_ns();
 		flow->round_trips[flow->answered++] = now - flow->ping_ns;
 		flow->ping_ns = 0;
+		if (s->latency_gap && posted < flow->leg.count)
+			flow->due_ns = now + s->latency_gap * 1000ULL;
 		if (flow->leg.limit_ns && now - flow->start_ns >= flow->leg.limit_ns)
 			flow->leg.count = posted;
 		moved = true;
 	}
-	return (posted < flow->leg.count && post_one(flow)) || moved;
+	return (posted < flow->leg.count && is_due(flow) && post_one(flow)) || moved;
 }
 
 void flow_start(struct flow *flow)
@@ -321,8 +406,10 @@ bool flow_idle(struct flow *flow, int other_fd)
 {
 	struct endpoint *end = flow->end;
 	struct pollfd fds[] = { { -1, POLLIN, 0 }, { other_fd, POLLIN, 0 } };
+	struct timespec wait = {};
 	struct ibv_cq *cq;
 	void *context;
+	__u64 now;
 
 	if (!end->channel)
 		return false;
@@ -334,7 +421,11 @@ bool flow_idle(struct flow *flow, int other_fd)
 		return false;
 	}
 	fds[0].fd = end->channel->fd;
-	if (poll(fds, ARRAY_SIZE(fds), -1) > 0 && fds[0].revents &&
+	now = flow->due_ns ? now_ns() : 0;
+	if (now < flow->due_ns)
+		wait = (struct timespec){ (flow->due_ns - now) / NSEC_PER_SEC,
+					  (flow->due_ns - now) % NSEC_PER_SEC };
+	if (ppoll(fds, ARRAY_SIZE(fds), flow->due_ns ? &wait : NULL, NULL) > 0 && fds[0].revents &&
 	    !ibv_get_cq_event(end->channel, &cq, &context)) {
 		ibv_ack_cq_events(cq, 1);
 		flow->armed = false;

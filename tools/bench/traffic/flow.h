@@ -22,8 +22,12 @@ struct queue {
 	__u64 goal;
 	__u64 posted;
 	__u64 completed;
-	__u64 received;
+	__u64 received;		/* counted only by --verify */
 	__u32 unsignaled;
+	__u32 lkey;
+	__u32 rkey;
+	__u32 remote_qpn;	/* for UD */
+	struct ibv_ah *ah;
 };
 
 struct flow {
@@ -47,9 +51,17 @@ struct flow {
 	__u8 awaited;		/* the same of the next to arrive */
 	float *round_trips;	/* of the leg, in nanoseconds */
 	__u64 answered;
+
+	/* For --rate_limit and --latency_gap. */
+	double message_ns;	/* 0: no limit */
+	__u64 due_ns;		/* nothing is posted before; 0: no wait */
+	__u64 released;		/* messages in the bursts so far */
+	__u64 credit;		/* those of them that are not posted yet */
+	__u32 next_qp;
 };
 
 void flow_init(struct flow *flow, struct endpoint *end);
+void flow_destroy(struct flow *flow);
 /* The most messages that a leg of @bytes may have on each QP. */
 __u64 flow_longest_leg(const struct endpoint *end, __u32 bytes);
 /* Both ends prepare before either starts. */
@@ -66,7 +78,7 @@ bool flow_listens(const struct flow *flow);
 
 /* verify.c. Each dies, naming the first wrong byte. */
 void verify_prepare(const struct flow *flow);
-void verify_receive(const struct flow *flow, __u32 qp, __u8 *buffer, const struct ibv_wc *wc);
+void verify_receive(const struct flow *flow, __u32 queue, __u32 slot, const struct ibv_wc *wc);
 /* When both ends are done, and each QP has carried the leg's whole count. */
 void verify_finish(const struct flow *flow);
 /* The last byte that message @index has until it lands. */

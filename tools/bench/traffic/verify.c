@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Every message of a leg has a slot and a pattern of its own. Its destination
- * starts out wrong in every byte, except for a UC or UD receive, which holds
- * another message's pattern. An atomic must return its own number.
+ * starts out wrong in every byte, except for a receive of UC, UD or an SRQ,
+ * which holds another message's pattern. An atomic must return its own number.
  */
 #include <string.h>
 
@@ -54,6 +54,12 @@ static void check_word(const struct flow *flow, __u32 qp, const __u8 *data, __u6
 			wrong_byte(flow, qp, expected, at, data[at], bytes[at]);
 }
 
+/* Whether it is known which message a receive will take: RC takes its own in turn. */
+static bool in_turn(const struct settings *settings)
+{
+	return settings->connection == CONNECTION_RC && !settings->srq;
+}
+
 static void prepare_slot(const struct flow *flow, __u32 qp, __u64 index)
 {
 	const struct endpoint *end = flow->end;
@@ -72,8 +78,7 @@ static void prepare_slot(const struct flow *flow, __u32 qp, __u64 index)
 	else if (end->passive && verb != VERB_SEND)
 		(verb == VERB_READ ? pattern_fill : pattern_spoil)(end->target + offset, bytes,
 								   peers_key(flow, qp, index));
-	/* RC takes its receives in turn. */
-	else if (index < end->receives && end->settings->connection == CONNECTION_RC)
+	else if (index < end->receives && in_turn(end->settings))
 		pattern_spoil(receive_slot(end, qp, (flow->leg.first + index) % end->receives),
 			      bytes, peers_key(flow, qp, index));
 }
@@ -88,7 +93,7 @@ static void check_slot(const struct flow *flow, __u32 qp, __u64 index)
 		check_pattern(flow, qp, end->local + offset, own_key(flow, qp, index));
 	if (end->active && verb == VERB_ATOMIC)
 		check_word(flow, qp, end->local + offset, flow->leg.first + index);
-	if (end->passive && verb == VERB_WRITE)
+	if (end->passive && verb == VERB_WRITE && end->settings->connection == CONNECTION_RC)
 		check_pattern(flow, qp, end->target + offset, peers_key(flow, qp, index));
 	if (end->passive && verb == VERB_ATOMIC && index + 1 == flow->leg.count)
 		check_word(flow, qp, end->target + slot_offset(flow, qp, 0),
@@ -116,20 +121,43 @@ void verify_finish(const struct flow *flow)
 	visit_slots(flow, check_slot);
 }
 
-void verify_receive(const struct flow *flow, __u32 qp, __u8 *buffer, const struct ibv_wc *wc)
+static __u32 receiving_qp(const struct endpoint *end, __u32 queue, const struct ibv_wc *wc)
+{
+	__u32 qp;
+
+	if (!end->srq)
+		return queue;
+	for (qp = 0; qp < end->settings->qps; qp++)
+		if (end->own.qpns[qp] == wc->qp_num)
+			return qp;
+	die(EXIT_WRONG_DATA, "a receive completed on QP %u, which is not ours: %s", wc->qp_num,
+	    "report this to the device's driver");
+}
+
+void verify_receive(const struct flow *flow, __u32 queue, __u32 slot, const struct ibv_wc *wc)
 {
 	const struct endpoint *end = flow->end;
-	enum connection connection = end->settings->connection;
-	__u32 grh = connection == CONNECTION_UD ? GRH_BYTES : 0;
-	__u64 index = flow->queues[qp].received;
-	__u32 number = connection == CONNECTION_RC ? flow->leg.first + index :
-						     be32toh(wc->imm_data);
+	const struct settings *s = end->settings;
+	__u32 grh = s->connection == CONNECTION_UD ? GRH_BYTES : 0;
+	__u32 qp = receiving_qp(end, queue, wc), immediate = be32toh(wc->imm_data);
+	__u64 index = flow->queues[qp].received++;
+	__u32 number = s->connection == CONNECTION_RC ? flow->leg.first + index : immediate;
+	__u8 *buffer = receive_slot(end, queue, slot);
 
 	if (wc->byte_len != grh + flow->leg.bytes)
-		die(EXIT_WRONG_DATA, "send %u (%u bytes, QP %u) arrived with %u bytes: %s", number,
-		    flow->leg.bytes, qp, wc->byte_len - grh, "report this to the device's driver");
+		die(EXIT_WRONG_DATA, "%s %u (%u bytes, QP %u) arrived with %u bytes: %s",
+		    verb_names[s->verb], number, flow->leg.bytes, qp, wc->byte_len - grh,
+		    "report this to the device's driver");
+	if (s->immediate) {
+		index = (__u32)(number - flow->leg.first);
+		if (!(wc->wc_flags & IBV_WC_WITH_IMM) || immediate != number ||
+		    index >= flow->leg.count)
+			die(EXIT_WRONG_DATA, "a write (QP %u) arrived with the wrong immediate, %u: %s",
+			    qp, immediate, "report this to the device's driver");
+		buffer = end->target + slot_offset(flow, qp, index);
+	}
 	check_pattern(flow, qp, buffer + grh, key_of(!end->is_client, qp, number));
-	if (connection == CONNECTION_RC && index + end->receives < flow->leg.count)
+	if (!s->immediate && in_turn(s) && index + end->receives < flow->leg.count)
 		pattern_spoil(buffer, flow->leg.bytes, peers_key(flow, qp, index + end->receives));
 }
 
