@@ -37,6 +37,8 @@ make install-tools
                  (/usr/local), with manuals
 make install-scripts
                  the same without rxe-bench, so that nothing is compiled
+make uninstall-tools
+                 remove what either has installed under PREFIX
 make deb         build the Debian packages of the module and the tools in build/deb
 make module      build build/RELEASE/rdma_rxe.ko
 make install     build it, and put it ahead of the distribution's module
@@ -50,7 +52,7 @@ module, install and uninstall are for the running kernel, unless given
   KDIR=DIR                 the kernel whose headers are in DIR
   KERNEL=NAME              a guest kernel: native, 6.12, 6.1, 7.3, rt or debug
                            (also for shell, bench and bench-wire)
-install and uninstall honour DESTDIR= and INSTALL_MOD_PATH=.
+install and uninstall honour DESTDIR= and INSTALL_MOD_PATH=; those of the tools, DESTDIR=.
 bench, check, test, tools, deb, shell and lint install the packages they lack, and say so.
 endef
 
@@ -64,8 +66,8 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 SOAK_SECONDS ?= 3600
 FUZZ_SECONDS ?= 3600
 
-.PHONY: help module install uninstall tools install-tools install-scripts shell \
-	test-programs test-recipes \
+.PHONY: help module install uninstall tools install-tools install-scripts \
+	uninstall-tools shell test-programs test-recipes \
 	native-module bench-module check test test-debian \
 	test-debug test-providers test-bisect test-stress test-rt test-nics coverage \
 	soak fuzz test-kernels test-package deb bench bench-wire bench-scale lint \
@@ -88,11 +90,14 @@ tools:
 	@scripts/deps tools
 	@$(MAKE) $(JOBS) -C tools/bench
 
-install-tools: tools install-scripts
-	@$(MAKE) -C tools/bench install
+install-tools: tools
+	@scripts/install-tools install build/rxe-bench
 
 install-scripts:
-	@scripts/install-scripts
+	@scripts/install-tools install
+
+uninstall-tools:
+	@scripts/install-tools uninstall
 
 deb:
 	@scripts/deps tools deb
