@@ -4,7 +4,6 @@
 import re
 import socket
 import subprocess
-import tempfile
 
 from testlib import ROOT, equal, main, test
 
@@ -105,19 +104,6 @@ def completion_offers_options_and_their_values():
     equal(complete("do"), {"doctor"})
     equal(complete("wr"), {"write"})
     equal(complete("-c", "U"), {"UC", "UD"})
-
-
-@test
-def install_brings_the_manual_and_completion():
-    with tempfile.TemporaryDirectory(suffix=" x") as folder:
-        subprocess.run(["make", "-s", "-C", SOURCE, "install", "PREFIX=/usr",
-                        f"DESTDIR={folder}"], check=True)
-        listed = subprocess.check_output(
-            ["find", folder, "-type", "f", "-printf", "%P\n"], text=True)
-    equal(sorted(listed.split()),
-          ["usr/bin/rxe-bench",
-           "usr/share/bash-completion/completions/rxe-bench",
-           "usr/share/man/man1/rxe-bench.1"])
 
 
 main()

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "device.h"
+#include "host/netdev.h"
 
 struct candidate {
 	enum rank rank;
@@ -56,6 +57,12 @@ static bool exists(const struct device *device)
 	return bound;
 }
 
+/* By default, every network namespace sees the links and the GIDs of all. */
+static bool is_elsewhere(const struct device *device)
+{
+	return device->gid.ndev_ifindex && !netdev_of_gid(device->context, &device->gid);
+}
+
 static void offer(struct candidate *best, const struct candidate *this, enum rank rank)
 {
 	if (rank > best->rank) {
@@ -79,7 +86,8 @@ static void offer_gids(struct candidate *best, struct candidate *this,
 			continue;
 		if (wish->gid_index < 0 ? exists(device) :
 		    device->gid.gid_index == (__u32)wish->gid_index)
-			offer(best, this, rank_gid(&device->gid, &wish->near));
+			offer(best, this, is_elsewhere(device) ? ELSEWHERE :
+					  rank_gid(&device->gid, &wish->near));
 	}
 	free(entries);
 }
@@ -144,6 +152,7 @@ void device_open(struct device *device, const struct device_wish *wish)
 	struct candidate best = {};
 	char *names = "";
 
+	netdevs_forget();
 	for (listed = list; listed && *listed; listed++) {
 		struct ibv_context *before = best.device.context;
 
@@ -153,13 +162,13 @@ void device_open(struct device *device, const struct device_wish *wish)
 		if (before && before != best.device.context)
 			ibv_close_device(before);
 	}
-	if (best.rank < USABLE)
+	if (best.rank < ELSEWHERE)
 		explain(&best, wish, names);
 
 	*device = best.device;
 	device->global = device->port_attr.link_layer == IBV_LINK_LAYER_ETHERNET ||
 			 (device->port_attr.flags & IBV_QPF_GRH_REQUIRED) || wish->gid_index >= 0;
-	if (!if_indextoname(device->gid.ndev_ifindex, device->netdev))
+	if (best.rank == ELSEWHERE || !if_indextoname(device->gid.ndev_ifindex, device->netdev))
 		device->netdev[0] = '\0';
 	if (!exists(device))
 		die(EXIT_FAILURE, "GID %d of %s is %s, which its netdev lacks: drop -x",

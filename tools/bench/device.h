@@ -9,13 +9,14 @@
 
 #include "util.h"
 
-/* The greater, the better. Below USABLE, they say how far a port got. */
+/* The greater, the better. Below ELSEWHERE, they say how far a port got. */
 enum rank {
 	NO_DEVICE,
 	NO_ACCESS,
 	NO_PORT,
 	PORT_DOWN,
 	NO_GID,
+	ELSEWHERE,	/* usable, but its netdev is in another network namespace */
 	USABLE,
 	LINK_LOCAL,
 	GLOBAL_IPV6,
