@@ -135,7 +135,6 @@ static void run_client(void)
 	record = new_record();
 	if (options.profile)
 		profile_open(session.server_pid);
-	client_separate_ends(&session);
 
 	if (options.file_on_stdout) {
 		real_stdout = dup(STDOUT_FILENO);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The end that leads, and holds the clock. */
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -112,21 +111,6 @@ void client_open(struct session *session, const struct device_wish *wish, const 
 	else
 		greet(session);
 	session->meter = meter_open();
-}
-
-void client_separate_ends(const struct session *session)
-{
-	int cpu = sched_getcpu();
-	cpu_set_t others, own;
-
-	if (!session->server_pid || cpu < 0 || sched_getaffinity(0, sizeof(others), &others) ||
-	    CPU_COUNT(&others) < 2)
-		return;
-	CPU_CLR(cpu, &others);
-	CPU_ZERO(&own);
-	CPU_SET(cpu, &own);
-	sched_setaffinity(0, sizeof(own), &own);
-	sched_setaffinity(session->server_pid, sizeof(others), &others);
 }
 
 /* Returns how many messages the server's receives took. */

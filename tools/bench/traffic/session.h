@@ -44,8 +44,6 @@ struct tally {
 /* client.c. Without a @host, it starts a server of its own. */
 void client_open(struct session *session, const struct device_wish *wish, const char *host,
 		 __u16 port);
-/* Two ends that poll must not share a CPU. Later children inherit the choice. */
-void client_separate_ends(const struct session *session);
 void client_run(struct session *session, struct run *run);
 void client_close(struct session *session);
 
