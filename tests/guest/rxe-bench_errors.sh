@@ -95,7 +95,7 @@ a_firewall_is_suspected() {
 SETTINGS='"verb":"write","latency":0,"all_sizes":0,"size":64,"iterations":0,"duration":0,
 "mtu":1024,"qps":1,"tx_depth":1,"rx_depth":1,"connection":"RC","bidirectional":0,"inline_size":0,
 "post_list":1,"cq_mod":0,"rdma_cm":0,"events":0,"outstanding":0,"verify":0,"one_thread":0'
-HELLO='{"type":"hello","protocol":1,"gid":"::ffff:10.0.0.1","settings":{'${SETTINGS//$'\n'/}'}}'
+HELLO='{"type":"hello","protocol":2,"gid":"::ffff:10.0.0.1","settings":{'${SETTINGS//$'\n'/}'}}'
 ADDRESS='{"type":"address","gid":"::ffff:10.0.0.1","ip":"::","lid":0,"psn":0,"rkey":0,"target":0,'
 ADDRESS+='"qpns":[99]}'
 
@@ -118,7 +118,7 @@ the_server_checks_what_its_client_sends() {
 	shorten_kallsyms
 	server_answers 1 "not JSON" 'GET / HTTP/1.0'
 	server_answers 1 "over 1 MiB" "$(printf '{%1100000s' '')"
-	server_answers 2 "protocol 7" "${HELLO/\"protocol\":1/\"protocol\":7}"
+	server_answers 2 "protocol 7" "${HELLO/\"protocol\":2/\"protocol\":7}"
 	server_answers 2 "bad 'qps'" "${HELLO/\"qps\":1/\"qps\":-1}"
 	server_answers 1 "bad message (qpns)" "$HELLO" "${ADDRESS/99/99,100}"
 	server_answers 1 "bad message (bytes)" "$HELLO" "$ADDRESS" "$leg"

@@ -83,10 +83,10 @@ static bool keep_finished_rows(int status, const char *message)
 static void measure_size(__u32 bytes, struct profiled *profiled)
 {
 	static const struct subject baselines[BASELINES] = {
-		[BASELINE_MEMCPY] = { "memcpy", memcpy_run, true },
-		[BASELINE_TCP] = { "tcp", tcp_run, true },
+		[BASELINE_MEMCPY] = { "memcpy", memcpy_run, true, NULL },
+		[BASELINE_TCP] = { "tcp", tcp_run, true, NULL },
 	};
-	struct subject rdma = { verb_names[session.settings.verb], client_run, false };
+	struct subject rdma = { verb_names[session.settings.verb], client_run, false, NULL };
 	json_t *entry = measure(&session, &options, &rdma, bytes);
 	int i;
 

@@ -27,18 +27,25 @@ struct series {
 	struct latencies latencies;
 };
 
+/* What each run of a size does, and what it does first on its cold buffers and QPs. */
+struct plan {
+	struct run run;
+	__u64 warm_up_count;
+};
+
 static double mib_per_sec(const struct run *run)
 {
 	return (double)run->messages * run->bytes / MIB * NSEC_PER_SEC / run->ns;
 }
 
 /* Runs that count for nothing, but show how many messages make a run. */
-static struct run warm_up(struct session *session, const struct options *options,
-			  const struct subject *subject, __u32 bytes)
+static struct plan warm_up(struct session *session, const struct options *options,
+			   const struct subject *subject, __u32 bytes)
 {
 	const struct settings *s = &session->settings;
 	__u64 most = s->iterations && !subject->is_baseline ? s->iterations : MAX_ITERATIONS;
 	__u64 length = RUN_NS, count = 1, enough = 0;
+	struct plan plan = { .run.bytes = bytes };
 	struct run run;
 
 	/* The first long one may be long only because it is cold. */
@@ -54,11 +61,32 @@ static struct run warm_up(struct session *session, const struct options *options
 	if (s->duration)
 		length = s->duration * NSEC_PER_SEC /
 			 (options->rule_given ? 1 : options->rule.min_runs);
-	if (s->duration && !subject->is_baseline)
-		return (struct run){ .bytes = bytes, .count = INT64_MAX, .limit_ns = length };
-	if (!s->iterations || subject->is_baseline)
-		most = fmin(fmax((double)run.count * length / run.ns, MIN_COUNT), most);
-	return (struct run){ .bytes = bytes, .count = most };
+	if (s->duration && !subject->is_baseline) {
+		plan.run.count = INT64_MAX;
+		plan.run.limit_ns = length;
+	} else if (!s->iterations || subject->is_baseline) {
+		plan.run.count = fmin(fmax((double)run.count * length / run.ns, MIN_COUNT), most);
+	} else {
+		plan.run.count = most;
+	}
+	plan.warm_up_count = fmin(fmax((double)run.count * WARM_UP_NS / run.ns, 1), most);
+	return plan;
+}
+
+/*
+ * A buffer's pages, and the port numbers that steer a connection, set a speed that
+ * lasts as long as they do. Runs that shared them would agree with each other, and
+ * not with those of the next process.
+ */
+static void renew(struct session *session, const struct subject *subject, const struct plan *plan)
+{
+	struct run run = { .bytes = plan->run.bytes, .count = plan->warm_up_count };
+
+	if (subject->is_baseline)
+		baselines_renew(session);
+	else
+		client_renew(session);
+	subject->run(session, &run);
 }
 
 static void add_run(struct series *series, struct session *session, const struct subject *subject,
@@ -70,6 +98,8 @@ static void add_run(struct series *series, struct session *session, const struct
 
 	run.latencies = session->settings.latency ? latencies : NULL;
 	subject->run(session, &run);
+	if (subject->observe)
+		subject->observe(&run);
 	sample = mib_per_sec(&run);
 	series->peak = fmax(series->peak, sample);
 	series->mib_sum += sample;
@@ -198,21 +228,23 @@ json_t *measure(struct session *session, const struct options *options,
 	const struct stopping_rule *rule = &options->rule;
 	struct series series = { .samples = xcalloc(rule->max_runs, sizeof(double)) };
 	__u64 iterations;
-	struct run plan;
+	struct plan plan;
 	json_t *entry;
 
 	progress_set("%s, %u bytes, warming up", subject->name, bytes);
 	plan = warm_up(session, options, subject, bytes);
 	if (s->latency)
-		plan.count = MIN(plan.count, MAX_LATENCIES / rule->max_runs);
+		plan.run.count = MIN(plan.run.count, MAX_LATENCIES / rule->max_runs);
 	do {
 		progress_set("%s, %u bytes, run %zu of at most %u", subject->name, bytes,
 			     series.runs + 1, rule->max_runs);
-		add_run(&series, session, subject, plan);
+		if (series.runs)
+			renew(session, subject, &plan);
+		add_run(&series, session, subject, plan.run);
 	} while (!stats_may_stop(series.samples, series.runs, rule));
 
-	iterations = plan.count;
-	if (plan.limit_ns)
+	iterations = plan.run.count;
+	if (plan.run.limit_ns)
 		iterations = (series.total.messages + series.total.lost) / series.runs /
 			     (s->qps << s->bidirectional);
 	entry = describe(&series, rule, bytes, iterations);

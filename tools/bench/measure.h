@@ -10,6 +10,8 @@ struct subject {
 	const char *name;
 	void (*run)(struct session *session, struct run *run);
 	bool is_baseline;	/* so its runs are sized by time, whatever -n says */
+	/* Sees each run that counts, or is NULL. Its latencies are the last, and in order. */
+	void (*observe)(const struct run *run);
 };
 
 /* Speeds of runs in pairs, without and with perf sampling. */

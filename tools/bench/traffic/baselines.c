@@ -5,11 +5,13 @@
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include "dial.h"
+#include "pages.h"
 #include "pattern.h"
 #include "session.h"
 #include "tick.h"
@@ -18,27 +20,45 @@
 /* A receiver takes many small messages at once, as a real one would. */
 #define READ_BYTES	(128 << 10)
 
-static size_t scratch_bytes(const struct session *session)
+static size_t area_bytes(size_t message)
 {
-	return slot_stride(MAX(settings_last_size(&session->settings), READ_BYTES));
+	return slot_stride(MAX(message, READ_BYTES));
 }
 
-/* Two areas of scratch_bytes(). */
-static __u8 *scratch(struct session *session)
+static void retire_scratch(struct session *session)
 {
-	size_t bytes = 2 * scratch_bytes(session);
+	if (session->scratch)
+		pages_retire(session->scratch, session->scratch_bytes);
+	session->scratch = NULL;
+	session->scratch_bytes = 0;
+}
 
-	if (!session->scratch) {
-		if (posix_memalign((void **)&session->scratch, sysconf(_SC_PAGESIZE), bytes))
-			die(EXIT_FAILURE, "no memory for the baselines: lower -s");
-		pattern_fill(session->scratch, bytes, 0);
-	}
+static __u8 *scratch(struct session *session, size_t bytes)
+{
+	if (bytes == session->scratch_bytes)
+		return session->scratch;
+	retire_scratch(session);
+	session->scratch = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	if (session->scratch == MAP_FAILED)
+		die(EXIT_FAILURE, "no memory for the baselines: lower -s");
+	session->scratch_bytes = bytes;
+	pattern_fill(session->scratch, bytes, 0);
 	return session->scratch;
+}
+
+void baselines_renew(struct session *session)
+{
+	retire_scratch(session);
+	if (session->stream)
+		close(session->stream);
+	session->stream = 0;
 }
 
 void memcpy_run(struct session *session, struct run *run)
 {
-	__u8 *from = scratch(session), *to = from + scratch_bytes(session);
+	size_t area = area_bytes(run->bytes);
+	__u8 *from = scratch(session, 2 * area), *to = from + area;
 	int tick = ticks;
 	__u64 start, i;
 	float *usec;
@@ -137,6 +157,7 @@ void tcp_serve_stream(struct session *session)
 	int listener = new_socket(session, &name), fd;
 	__u32 token, offered;
 
+	baselines_renew(session);
 	if (getrandom(&token, sizeof(token), GRND_INSECURE) < 0 || listen(listener, 1))
 		tcp_failed(session, strerror(errno));
 	/* The port is in the same place for both families. */
@@ -178,7 +199,7 @@ void tcp_serve_run(struct session *session, const json_t *request)
 {
 	__u64 bytes = message_number(request, "bytes", 1, settings_last_size(&session->settings));
 	__u64 count = message_number(request, "count", 1, MAX_ITERATIONS);
-	__u8 *buffer = scratch(session);
+	__u8 *buffer = scratch(session, area_bytes(bytes));
 
 	control_send(&session->control, "ready", NULL);
 	if (!session->settings.latency) {
@@ -196,7 +217,7 @@ void tcp_run(struct session *session, struct run *run)
 {
 	float *usec = more_latencies(run, run->count);
 	bool latency = session->settings.latency;
-	__u8 *buffer = scratch(session);
+	__u8 *buffer = scratch(session, area_bytes(run->bytes));
 	__u64 start, i;
 
 	if (!session->stream)

@@ -54,7 +54,6 @@ static void greet(struct session *session)
 {
 	struct control *control = &session->control;
 	struct settings *s = &session->settings;
-	struct endpoint *end = &session->end;
 	json_t *welcome, *theirs;
 
 	control_send(control, "hello", json_pack("{si so so}", "protocol", PROTOCOL_VERSION,
@@ -72,30 +71,46 @@ static void greet(struct session *session)
 		if (!json_is_object(session->peer_machine))
 			bad_message("machine");
 	}
+	json_decref(welcome);
+}
+
+static void join_server(struct session *session)
+{
+	struct control *control = &session->control;
+	struct settings *s = &session->settings;
+	struct endpoint *end = &session->end;
+	json_t *theirs;
 
 	session_create_end(session, true);
-	address_from_json(&end->peer, json_object_get(welcome, "address"), s->qps);
+	theirs = control_receive(control, "address");
+	address_from_json(&end->peer, theirs, s->qps);
 	control_send(control, "address", address_to_json(&end->own, s->qps));
 	if (s->rdma_cm)
-		cm_connect(end, control, message_number(welcome, "cm_port", 1, UINT16_MAX));
+		cm_connect(end, control, message_number(theirs, "cm_port", 1, UINT16_MAX));
 	else
 		connect_directly(end);
 	json_decref(control_receive(control, "connected"));
-	json_decref(welcome);
+	json_decref(theirs);
+}
+
+static void introduce(struct endpoint *end, const struct endpoint *peer)
+{
+	json_t *address = address_to_json(&peer->own, end->settings->qps);
+
+	address_from_json(&end->peer, address, end->settings->qps);
+	json_decref(address);
+	connect_directly(end);
 }
 
 static void open_both_ends(struct session *session)
 {
-	struct endpoint *other = xcalloc(1, sizeof(*other));
+	struct endpoint *other = &session->other_end;
 
 	session_create_end(session, true);
 	endpoint_create(other, &session->device, &session->settings, false);
-	other->peer = session->end.own;
-	session->end.peer = other->own;
-	connect_directly(&session->end);
-	connect_directly(other);
-	session->other = xcalloc(1, sizeof(*session->other));
-	flow_init(session->other, other);
+	introduce(&session->end, other);
+	introduce(other, &session->end);
+	flow_init(&session->other, other);
 }
 
 void client_open(struct session *session, const struct device_wish *wish, const char *host,
@@ -103,14 +118,31 @@ void client_open(struct session *session, const struct device_wish *wish, const 
 {
 	session->remote = host;
 	if (!session->settings.one_thread)
-		session_attach(session, host ? dial_server(host, port) : start_server(session, wish),
-			       "server", false);
+		session_attach(session, host ? dial_server(host, port, wish->source) :
+					       start_server(session, wish), "server", false);
 	session_settle(session, wish, true);
-	if (session->settings.one_thread)
+	if (session->settings.one_thread) {
 		open_both_ends(session);
-	else
+	} else {
 		greet(session);
+		join_server(session);
+	}
 	session->meter = meter_open();
+}
+
+void client_renew(struct session *session)
+{
+	session->numbered = 0;
+	if (session->settings.one_thread) {
+		session_destroy_end(session);
+		flow_destroy(&session->other);
+		endpoint_destroy(&session->other_end);
+		open_both_ends(session);
+	} else {
+		control_send(&session->control, "renew", NULL);
+		session_destroy_end(session);
+		join_server(session);
+	}
 }
 
 /* Returns how many messages the server's receives took. */
@@ -121,11 +153,11 @@ static __u64 lead_leg(struct session *session, const struct leg *leg, struct tal
 	json_t *checked;
 	__u64 received;
 
-	if (session->other) {
+	if (session->settings.one_thread) {
 		flow_prepare(&session->flow, leg);
-		flow_prepare(session->other, leg);
+		flow_prepare(&session->other, leg);
 		session_drive_both(session, tally);
-		return session->other->received;
+		return session->other.received;
 	}
 
 	control_send(control, "leg", json_pack("{sI sI sI sI}", "bytes", (json_int_t)leg->bytes,
@@ -147,20 +179,27 @@ static void add_leg(struct session *session, const struct leg *leg, struct run *
 	const struct flow *flow = &session->flow;
 	struct tally tally = {};
 	__u64 received = lead_leg(session, leg, &tally, run);
-	__u64 sent = tally.sent, arrived, i;
 	float *usec = more_latencies(run, flow->answered);
+	__u64 sent = 0, arrived = 0, ns = 0, i;
 
-	arrived = s->verb == VERB_SEND ? MIN(received, sent) : sent;
-	if (s->bidirectional) {
+	if (session->end.active) {
+		sent = tally.sent;
+		arrived = uses_receives(s) ? MIN(received, sent) : sent;
+		ns = tally.ns;
+		run->own_messages += arrived;
+		run->own_ns += tally.ns;
+	}
+	if (session->end.passive && !s->latency) {
 		sent += tally.peer_sent;
-		arrived += s->verb == VERB_SEND ? MIN(flow->received, tally.peer_sent) :
-						  tally.peer_sent;
-		tally.ns = MAX(tally.ns, tally.peer_ns);
+		arrived += uses_receives(s) ? MIN(flow->received, tally.peer_sent) :
+					      tally.peer_sent;
+		ns = MAX(ns, tally.peer_ns);
+		run->peer_ns += tally.peer_ns;
 	}
 	run->messages += arrived;
 	run->echoes += is_ping_pong(s) ? flow->received : 0;
 	run->lost += sent - arrived;
-	run->ns += tally.ns;
+	run->ns += ns;
 	cost_add(&run->cost, &tally.cost);
 	for (i = 0; usec && i < flow->answered; i++)
 		usec[i] = flow->round_trips[i] / (is_ping_pong(s) ? 2000 : 1000);
@@ -194,7 +233,7 @@ void client_run(struct session *session, struct run *run)
 
 void client_close(struct session *session)
 {
-	if (session->other)
+	if (session->settings.one_thread)
 		return;
 	control_send(&session->control, "bye", NULL);
 	heartbeat_fd = -1;

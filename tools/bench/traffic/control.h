@@ -11,7 +11,7 @@
 
 #include "util.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 struct control {
 	int fd;

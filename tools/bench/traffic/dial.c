@@ -71,22 +71,41 @@ static int without_delay(int fd)
 	return fd;
 }
 
-int dial_server(const char *host, __u16 port)
+static void bind_source(int fd, const struct addrinfo *source, const char *text)
 {
+	if (source && bind(fd, source->ai_addr, source->ai_addrlen))
+		die(EXIT_USAGE, "cannot connect from %s (%m): %s", printable(text),
+		    "give --source_ip an address of this machine");
+}
+
+int dial_server(const char *host, __u16 port, const char *source)
+{
+	struct addrinfo *from = source ? resolve(source, 0, 0) : NULL;
 	struct addrinfo *found = resolve(host, port, 0), *at;
 	int fd = -1, error = 0;
 
 	for (at = found; at; at = at->ai_next) {
+		if (from && from->ai_family != at->ai_family)
+			continue;
 		fd = socket(at->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
-		error = fd < 0 ? errno : dial_socket(fd, at->ai_addr, at->ai_addrlen);
+		if (fd < 0) {
+			error = errno;
+			continue;
+		}
+		bind_source(fd, from, source);
+		error = dial_socket(fd, at->ai_addr, at->ai_addrlen);
 		if (!error)
 			break;
-		if (fd >= 0)
-			close(fd);
+		close(fd);
 	}
+	if (!at && !error)
+		die(EXIT_USAGE, "%s and %s are of different IP versions: change --source_ip",
+		    printable(source), printable(host));
 	if (error)
 		die(EXIT_FAILURE, "cannot reach %s port %u (%s): start 'rxe-bench --server' there",
 		    printable(host), port, strerror(error));
+	if (from)
+		freeaddrinfo(from);
 	freeaddrinfo(found);
 	return without_delay(fd);
 }

@@ -13,7 +13,7 @@ int dial_socket(int fd, const struct sockaddr *address, socklen_t length);
 int answer_socket(int listener, int seconds);
 
 /* These make the control connection, or die. */
-int dial_server(const char *host, __u16 port);
+int dial_server(const char *host, __u16 port, const char *source);
 /* Waits for one client, on every address if @address is NULL, and stops listening. */
 int answer_client(const char *address, __u16 port);
 

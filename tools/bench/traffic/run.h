@@ -22,6 +22,9 @@ struct run {
 	__u64 echoes;			/* of a ping-pong, which cost as much */
 	__u64 lost;
 	__u64 ns;
+	__u64 own_messages;		/* those of @messages that the client sent */
+	__u64 own_ns;			/* how long each end was sending */
+	__u64 peer_ns;
 	struct cost cost;
 	double peer_cpu_ns;
 };

@@ -13,7 +13,6 @@ static void welcome(struct session *session, const struct device_wish *wish)
 	struct control *control = &session->control;
 	json_t *message = control_receive(control, "hello");
 	__u64 version = message_number(message, "protocol", 0, INT32_MAX);
-	struct endpoint *end = &session->end;
 	struct device_wish family = *wish;
 	json_t *answer;
 
@@ -30,14 +29,24 @@ static void welcome(struct session *session, const struct device_wish *wish)
 	if (session->remote)
 		family.near.s6_addr32[3] = htonl(INADDR_NONE);
 	session_settle(session, &family, false);
-	session_create_end(session, false);
 
-	answer = json_pack("{so so si}", "settings", settings_to_json(&session->settings),
-			   "address", address_to_json(&end->own, session->settings.qps),
-			   "cm_port", session->settings.rdma_cm ? cm_listen(end) : 0);
+	answer = json_pack("{so}", "settings", settings_to_json(&session->settings));
 	if (session->remote)
 		json_object_set_new(answer, "machine", machine_describe(&session->device));
 	control_send(control, "welcome", answer);
+}
+
+static void join_client(struct session *session)
+{
+	struct control *control = &session->control;
+	struct endpoint *end = &session->end;
+	json_t *message;
+
+	session_create_end(session, false);
+	message = address_to_json(&end->own, session->settings.qps);
+	if (session->settings.rdma_cm)
+		json_object_set_new(message, "cm_port", json_integer(cm_listen(end)));
+	control_send(control, "address", message);
 
 	message = control_receive(control, "address");
 	address_from_json(&end->peer, message, session->settings.qps);
@@ -47,6 +56,12 @@ static void welcome(struct session *session, const struct device_wish *wish)
 	else
 		connect_directly(end);
 	control_send(control, "connected", NULL);
+}
+
+static void renew(struct session *session)
+{
+	session_destroy_end(session);
+	join_client(session);
 }
 
 static void serve_leg(struct session *session, const json_t *request)
@@ -75,6 +90,7 @@ void serve(struct session *session, const struct device_wish *wish, int fd)
 
 	session_attach(session, fd, "client", !session->remote);
 	welcome(session, wish);
+	join_client(session);
 	/* The client's meter covers its own machine. */
 	session->meter = session->remote ? meter_open() : NULL;
 
@@ -84,7 +100,9 @@ void serve(struct session *session, const struct device_wish *wish, int fd)
 
 		if (!strcmp(type, "leg"))
 			serve_leg(session, request);
-		else if (!strcmp(type, "stream") && !session->stream)
+		else if (!strcmp(type, "renew"))
+			renew(session);
+		else if (!strcmp(type, "stream"))
 			tcp_serve_stream(session);
 		else if (!strcmp(type, "tcp") && session->stream)
 			tcp_serve_run(session, request);

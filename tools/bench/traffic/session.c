@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "connect.h"
 #include "session.h"
 #include "tick.h"
 
@@ -52,6 +53,13 @@ void session_create_end(struct session *session, bool is_client)
 	if (!device_address(&session->device, &end->own.ip) && session->remote)
 		end->own.ip = control_address(&session->control);
 	flow_init(&session->flow, end);
+}
+
+void session_destroy_end(struct session *session)
+{
+	cm_close();
+	flow_destroy(&session->flow);
+	endpoint_destroy(&session->end);
 }
 
 /* Counts the ticks in which nothing has moved. */
@@ -115,12 +123,13 @@ void session_drive(struct session *session, struct tally *tally)
 	bool told = false, heard = false, metered = false;
 	/* Otherwise the count of messages tells when the peer has done. */
 	bool open_ended = flow->leg.limit_ns || session->settings.connection != CONNECTION_RC;
+	bool waits_for_go = session->settings.bidirectional || session->settings.reversed;
 	unsigned int idle_steps = 0;
 
 	meter_start(session->meter);
-	if (session->settings.bidirectional && flow->end->is_client)
+	if (waits_for_go && flow->end->is_client)
 		control_send(control, "go", NULL);
-	else if (session->settings.bidirectional)
+	else if (waits_for_go)
 		json_decref(control_receive(control, "go"));
 	flow_start(flow);
 
@@ -168,7 +177,7 @@ void session_drive(struct session *session, struct tally *tally)
 
 void session_drive_both(struct session *session, struct tally *tally)
 {
-	struct flow *own = &session->flow, *other = session->other;
+	struct flow *own = &session->flow, *other = &session->other;
 	struct watch watch = { .tick = ticks };
 
 	meter_start(session->meter);
@@ -189,6 +198,7 @@ void session_drive_both(struct session *session, struct tally *tally)
 		watch_over(&watch, own);
 	}
 	tally->peer_sent = other->completed;
+	tally->peer_ns = tally->ns;
 	if (session->settings.verify) {
 		verify_finish(own);
 		verify_finish(other);

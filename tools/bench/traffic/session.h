@@ -2,7 +2,8 @@
 /*
  * The two ends of a measurement. The client leads:
  *
- *	hello ->, <- welcome, address ->, <- connected
+ *	hello ->, <- welcome, <- address, address ->, <- connected
+ *	renew ->, <- address, address ->, <- connected			between runs
  *	leg ->, <- ready, [go ->], traffic, sent <->, <- checked	for each leg
  *	stream ->, <- listening; and tcp ->, traffic			for TCP
  *	bye ->
@@ -26,10 +27,12 @@ struct session {
 	bool remote;		/* the ends were started apart */
 	json_t *peer_machine;	/* on a remote client */
 	pid_t server_pid;	/* on a client that started its own */
-	struct flow *other;	/* with --one-thread, the server's flow */
+	struct endpoint other_end;	/* with --one-thread, the server's */
+	struct flow other;
 	__u64 numbered;		/* messages so far, on each QP */
 	int stream;		/* the TCP baseline's socket, or 0 */
 	__u8 *scratch;		/* for the baselines */
+	size_t scratch_bytes;
 };
 
 /* What the two ends did in a leg, as one of them knows it. */
@@ -44,6 +47,8 @@ struct tally {
 /* client.c. Without a @host, it starts a server of its own. */
 void client_open(struct session *session, const struct device_wish *wish, const char *host,
 		 __u16 port);
+/* Both ends get new buffers and QPs. */
+void client_renew(struct session *session);
 void client_run(struct session *session, struct run *run);
 void client_close(struct session *session);
 
@@ -56,12 +61,15 @@ void session_attach(struct session *session, int fd, const char *peer, bool quie
 /* Opens the device, and fits the settings to it. */
 void session_settle(struct session *session, const struct device_wish *wish, bool is_client);
 void session_create_end(struct session *session, bool is_client);
+void session_destroy_end(struct session *session);
 /* The traffic of a leg that both ends have prepared, and its checks. */
 void session_drive(struct session *session, struct tally *tally);
 /* The same for both flows of --one-thread. */
 void session_drive_both(struct session *session, struct tally *tally);
 
 /* baselines.c */
+/* The next run of either gets new buffers, and a new connection. */
+void baselines_renew(struct session *session);
 void memcpy_run(struct session *session, struct run *run);
 void tcp_run(struct session *session, struct run *run);
 void tcp_serve_stream(struct session *session);
