@@ -6,7 +6,6 @@
 
 O ?= ../../build/tools/bench
 PROGRAM ?= ../../build/rxe-bench
-PREFIX ?= /usr/local
 
 CFLAGS ?= -O2 -g
 LIBNL_CFLAGS ?= -I/usr/include/libnl3
@@ -25,12 +24,6 @@ $(O)/%.o: %.c Makefile
 	$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(LIBNL_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<
 
-install: $(PROGRAM)
-	install -D $(PROGRAM) "$(DESTDIR)$(PREFIX)/bin/rxe-bench"
-	install -D -m 644 rxe-bench.1 "$(DESTDIR)$(PREFIX)/share/man/man1/rxe-bench.1"
-	install -D -m 644 completion.sh \
-		"$(DESTDIR)$(PREFIX)/share/bash-completion/completions/rxe-bench"
-
 -include $(objects:.o=.d)
 
-.PHONY: all install
+.PHONY: all
