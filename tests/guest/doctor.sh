@@ -372,7 +372,7 @@ doctor_with_library() {
 }
 
 the_loaded_rdma_core_is_judged() {
-	only_ours "serves UD with any release"
+	only_ours "serves UD with release 33 too"
 	fixture local
 	doctor_with_library libibverbs.so.1.11.33.2
 	found warning rdma-core "*no extended CQ*"
@@ -511,6 +511,21 @@ the_loaded_module_is_told_from_the_installed_one() {
 	wait_for has_gid rxe0 10.0.0.1
 }
 
+a_driver_that_is_deaf_in_a_container_is_named() {
+	[[ $release == 6.* && $distro_has_rxe ]] ||
+		skip "this kernel has no rdma_rxe that listens only in the first namespace"
+	remove_containers
+	scratch_fixture local
+	echo none >"$STATE/parameters"
+	rxe-use distro
+	make_box
+	enter exec
+	"${INSIDE[@]}" rdma link add rxe1 type rxe netdev net0
+	doctor 1
+	found PROBLEM "UDP port 4791" "*does not listen in this namespace*"
+	remove_containers
+}
+
 check a_sound_machine_has_no_problem
 check debug_options_are_warnings
 check a_small_mtu_is_a_warning
@@ -523,6 +538,9 @@ check the_loaded_rdma_core_is_judged
 check a_container_that_may_not_add_a_link_gets_no_command
 check fault_rules_are_a_problem_and_on_record
 check strict_mode_goes_by_the_link_and_not_the_parameter
+check a_link_of_another_namespace_does_not_count exec
+check a_link_of_another_namespace_does_not_count nsenter
+check a_macvlan_is_served_by_the_link_below_it
 check in_exclusive_mode_the_cure_moves_the_link exec
 check in_exclusive_mode_the_cure_moves_the_link nsenter
 check a_downed_peer_is_named
@@ -530,6 +548,7 @@ check the_cures_build_a_link_on_an_oddly_named_netdev
 check whoever_has_the_udp_port_is_named
 check missing_modules_are_named_and_not_loaded
 check the_loaded_module_is_told_from_the_installed_one
+check a_driver_that_is_deaf_in_a_container_is_named
 
 # Later suites share the boot, however a test has ended.
 leave_containers
