@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "host/cpu_speed.h"
 #include "host/profile.h"
 #include "measure.h"
 #include "report/progress.h"
@@ -23,6 +24,7 @@ struct series {
 	size_t runs;
 	double peak;
 	double mib_sum;
+	double cpu_speed_sum;
 	struct run total;
 	struct latencies latencies;
 };
@@ -103,6 +105,7 @@ static void add_run(struct series *series, struct session *session, const struct
 	sample = mib_per_sec(&run);
 	series->peak = fmax(series->peak, sample);
 	series->mib_sum += sample;
+	series->cpu_speed_sum += cpu_speed();
 	if (run.latencies)
 		sample = gsl_stats_float_median(latencies->usec + before, 1,
 						latencies->count - before);
@@ -176,13 +179,14 @@ static json_t *describe(const struct series *series, const struct stopping_rule 
 
 	for (i = 0; i < series->runs; i++)
 		json_array_append_new(samples, number(series->samples[i]));
-	entry = json_pack("{s:I s:I s:f s:f s:f s:s s:f s:o s:o s:b s:o s:I s:o}",
+	entry = json_pack("{s:I s:I s:f s:f s:f s:s s:f s:o s:o s:b s:o s:I s:o s:o}",
 			  "bytes", (json_int_t)bytes, "iterations", iterations,
 			  "mib_per_sec", mib, "peak_mib_per_sec", series->peak,
 			  "messages_per_sec", mib * MIB / bytes, "unit", latency ? "usec" : "MiB/s",
 			  "mean", mean.value, "low", number(mean.low), "high", number(mean.high),
 			  "converged", stats_converged(series->samples, series->runs, rule),
 			  "samples", samples, "lost_messages", series->total.lost,
+			  "cpu_speed", number(series->cpu_speed_sum / series->runs),
 			  "cost", describe_cost(&series->total, bytes));
 	if (!entry)
 		die(EXIT_FAILURE, "a run was too short for the clock: raise -n");
