@@ -12,7 +12,6 @@
 #include "report/progress.h"
 #include "report/report.h"
 #include "results/results.h"
-#include "traffic/dial.h"
 #include "tick.h"
 
 static struct options options;
@@ -160,13 +159,7 @@ static void run_client(void)
 
 static void run_server(void)
 {
-	struct device device;
-
-	/* Better to fail now than when the client has come. */
-	device_open(&device, &options.wish);
-	ibv_close_device(device.context);
-	session.remote = true;
-	serve(&session, &options.wish, answer_client(options.bind, options.port));
+	serve_one_client(&session, &options.wish, options.bind, options.port, options.max_memory);
 	puts("The client has finished; it has the results.");
 }
 

@@ -40,11 +40,17 @@ expect_row() {
 	[[ $said =~ $'\n '$1\ +$2\ +[0-9] ]] || fail "no row for $2 messages of $1 bytes"
 }
 
-# start_server OPTION...: sets $server. Its output is in $TMP/server.
-start_server() {
-	"${BENCH_PREFIX[@]}" "$BENCH" --server -d "$SERVER_DEV" "$@" >"$TMP/server" 2>&1 &
+# start_plain_server OPTION...: sets $server. Its output is in $TMP/server.
+start_plain_server() {
+	: >"$TMP/server"
+	"${BENCH_PREFIX[@]}" "$BENCH" --server "$@" >"$TMP/server" 2>&1 &
 	server=$!
-	wait_for tcp_listens "$PERFTEST_PORT"
+	wait_for file_is "$TMP/server" 'Waiting for a client*'
+}
+
+# start_server OPTION...: the same on the fixture's device, and on every address.
+start_server() {
+	start_plain_server -d "$SERVER_DEV" --bind :: "$@"
 }
 
 # server_ends_with STATUS: sets $said.

@@ -158,6 +158,7 @@ void tcp_serve_stream(struct session *session)
 	__u32 token, offered;
 
 	baselines_renew(session);
+	allowance_check(session, area_bytes(settings_last_size(&session->settings)));
 	if (getrandom(&token, sizeof(token), GRND_INSECURE) < 0 || listen(listener, 1))
 		tcp_failed(session, strerror(errno));
 	/* The port is in the same place for both families. */

@@ -23,6 +23,19 @@ void control_init(struct control *control, int fd, const char *peer)
 	heartbeat_fd = fd;
 }
 
+struct in6_addr ip_of(const struct sockaddr *name)
+{
+	struct in6_addr address = {};
+
+	if (name && name->sa_family == AF_INET6)
+		address = ((const struct sockaddr_in6 *)name)->sin6_addr;
+	if (name && name->sa_family == AF_INET) {
+		address.s6_addr32[2] = htonl(0xffff);
+		address.s6_addr32[3] = ((const struct sockaddr_in *)name)->sin_addr.s_addr;
+	}
+	return address;
+}
+
 struct in6_addr control_address(const struct control *control)
 {
 	union {
@@ -31,15 +44,10 @@ struct in6_addr control_address(const struct control *control)
 		struct sockaddr_in6 v6;
 	} name = {};
 	socklen_t length = sizeof(name);
-	struct in6_addr address = {};
+	struct in6_addr address;
 
 	getsockname(control->fd, &name.any, &length);
-	if (name.any.sa_family == AF_INET6)
-		address = name.v6.sin6_addr;
-	if (name.any.sa_family == AF_INET) {
-		address.s6_addr32[2] = htonl(0xffff);
-		address.s6_addr32[3] = name.v4.sin_addr.s_addr;
-	}
+	address = ip_of(&name.any);
 	if (IN6_IS_ADDR_LOOPBACK(&address) ||
 	    (IN6_IS_ADDR_V4MAPPED(&address) && address.s6_addr[12] == IN_LOOPBACKNET))
 		return in6addr_any;

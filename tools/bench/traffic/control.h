@@ -24,7 +24,9 @@ struct control {
 };
 
 void control_init(struct control *control, int fd, const char *peer);
-/* Of this end, IPv4 as v4-mapped; unspecified if both ends are on one machine. */
+/* IPv4 as v4-mapped; unspecified for NULL and for other families. */
+struct in6_addr ip_of(const struct sockaddr *name);
+/* Of this end; unspecified if both ends are on one machine. */
 struct in6_addr control_address(const struct control *control);
 
 /* Consumes @body, which may be NULL. */

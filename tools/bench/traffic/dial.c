@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
@@ -20,7 +19,7 @@ static bool wait_for(int fd, short event, int seconds)
 
 	while (poll(&(struct pollfd){ fd, event, 0 }, 1, -1) <= 0) {
 		tick_check();
-		if (seconds && ticks > deadline)
+		if (ticks > deadline)
 			return false;
 	}
 	return true;
@@ -38,37 +37,36 @@ int dial_socket(int fd, const struct sockaddr *address, socklen_t length)
 	return error;
 }
 
-int answer_socket(int listener, int seconds)
+int try_accept(int listener)
 {
-	while (wait_for(listener, POLLIN, seconds)) {
-		int fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
+	int fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
 
-		if (fd >= 0)
-			return fd;
-		if (errno != EAGAIN && errno != ECONNABORTED)
-			die(EXIT_FAILURE, "cannot accept a connection: %m");
-	}
-	return -1;
+	if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
+		die(EXIT_FAILURE, "cannot accept a connection: %m");
+	return fd;
 }
 
-static struct addrinfo *resolve(const char *host, __u16 port, int flags)
+int answer_socket(int listener, int seconds)
 {
-	struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = flags }, *found;
+	int fd = -1;
+
+	while (fd < 0 && wait_for(listener, POLLIN, seconds))
+		fd = try_accept(listener);
+	return fd;
+}
+
+struct addrinfo *resolve(const char *host, __u16 port)
+{
+	struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *found;
 	char service[8];
 	int error;
 
 	snprintf(service, sizeof(service), "%u", port);
 	error = getaddrinfo(host, service, &hints, &found);
 	if (error)
-		die(EXIT_USAGE, "'%s' is no host (%s): %s", printable(host ?: ""),
+		die(EXIT_USAGE, "'%s' is no host (%s): %s", printable(host),
 		    gai_strerror(error), "give its address; the tests are send, write, read, atomic");
 	return found;
-}
-
-static int without_delay(int fd)
-{
-	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	return fd;
 }
 
 static void bind_source(int fd, const struct addrinfo *source, const char *text)
@@ -80,8 +78,8 @@ static void bind_source(int fd, const struct addrinfo *source, const char *text)
 
 int dial_server(const char *host, __u16 port, const char *source)
 {
-	struct addrinfo *from = source ? resolve(source, 0, 0) : NULL;
-	struct addrinfo *found = resolve(host, port, 0), *at;
+	struct addrinfo *from = source ? resolve(source, 0) : NULL;
+	struct addrinfo *found = resolve(host, port), *at;
 	int fd = -1, error = 0;
 
 	for (at = found; at; at = at->ai_next) {
@@ -102,43 +100,12 @@ int dial_server(const char *host, __u16 port, const char *source)
 		die(EXIT_USAGE, "%s and %s are of different IP versions: change --source_ip",
 		    printable(source), printable(host));
 	if (error)
-		die(EXIT_FAILURE, "cannot reach %s port %u (%s): start 'rxe-bench --server' there",
-		    printable(host), port, strerror(error));
+		die(EXIT_FAILURE, "cannot reach %s port %u (%s): %s", printable(host), port,
+		    strerror(error),
+		    "start 'rxe-bench --server' there, and give an address that it prints");
 	if (from)
 		freeaddrinfo(from);
 	freeaddrinfo(found);
-	return without_delay(fd);
-}
-
-static int listen_on(const char *address, __u16 port)
-{
-	struct addrinfo *at = resolve(address, port, AI_PASSIVE);
-	int fd = socket(at->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
-
-	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
-	if (at->ai_family == AF_INET6)
-		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
-	if (fd >= 0 && (bind(fd, at->ai_addr, at->ai_addrlen) || listen(fd, 1))) {
-		close(fd);
-		fd = -1;
-	}
-	freeaddrinfo(at);
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	return fd;
-}
-
-int answer_client(const char *address, __u16 port)
-{
-	/* IPv6's wildcard takes IPv4 too, where there is IPv6. */
-	int listener = listen_on(address ?: "::", port), fd;
-
-	if (listener < 0 && !address)
-		listener = listen_on("0.0.0.0", port);
-	if (listener < 0)
-		die(EXIT_FAILURE, "cannot listen on port %u (%m): %s", port,
-		    "choose another with -p, or another address with --bind");
-
-	printf("Waiting for a client on port %u\n", port);
-	fd = answer_socket(listener, 0);
-	close(listener);
-	return without_delay(fd);
 }

@@ -3,18 +3,21 @@
 #ifndef DIAL_H
 #define DIAL_H
 
+#include <netdb.h>
 #include <sys/socket.h>
 
 #include "util.h"
 
 /* Connects @fd, a non-blocking socket. Returns 0 or an error number. */
 int dial_socket(int fd, const struct sockaddr *address, socklen_t length);
-/* Returns -1 after @seconds; 0 means never. */
+/* Returns -1 if nobody is waiting at @listener, a non-blocking socket. */
+int try_accept(int listener);
+/* Returns -1 after @seconds. */
 int answer_socket(int listener, int seconds);
 
-/* These make the control connection, or die. */
+/* These die if they fail. */
+struct addrinfo *resolve(const char *host, __u16 port);
+/* Makes the control connection, from the address @source unless that is NULL. */
 int dial_server(const char *host, __u16 port, const char *source);
-/* Waits for one client, on every address if @address is NULL, and stops listening. */
-int answer_client(const char *address, __u16 port);
 
 #endif

@@ -29,6 +29,7 @@ static void welcome(struct session *session, const struct device_wish *wish)
 	if (session->remote)
 		family.near.s6_addr32[3] = htonl(INADDR_NONE);
 	session_settle(session, &family, false);
+	allowance_check(session, 0);
 
 	answer = json_pack("{so}", "settings", settings_to_json(&session->settings));
 	if (session->remote)
@@ -112,4 +113,17 @@ void serve(struct session *session, const struct device_wish *wish, int fd)
 			bad_message("its type");
 		json_decref(request);
 	}
+}
+
+void serve_one_client(struct session *session, const struct device_wish *wish,
+		      const char *address, __u16 port, __u64 max_memory)
+{
+	struct device device;
+
+	/* Better to fail now than when the client has come. */
+	device_open(&device, wish);
+	ibv_close_device(device.context);
+	session->remote = true;
+	session->allowance = max_memory ?: allowance_default();
+	serve(session, wish, await_client(wish, address, port));
 }

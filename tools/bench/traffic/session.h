@@ -25,6 +25,7 @@ struct session {
 	struct flow flow;
 	struct meter *meter;
 	bool remote;		/* the ends were started apart */
+	__u64 allowance;	/* of memory, on a remote server */
 	json_t *peer_machine;	/* on a remote client */
 	pid_t server_pid;	/* on a client that started its own */
 	struct endpoint other_end;	/* with --one-thread, the server's */
@@ -54,6 +55,17 @@ void client_close(struct session *session);
 
 /* server.c. Serves the client at the other end of @fd. */
 void serve(struct session *session, const struct device_wish *wish, int fd);
+/* For --server. @address and @max_memory may be NULL and 0, for their defaults. */
+void serve_one_client(struct session *session, const struct device_wish *wish,
+		      const char *address, __u16 port, __u64 max_memory);
+
+/* listen.c. Waits at @address, or if that is NULL at those of the devices that @wish allows. */
+int await_client(const struct device_wish *wish, const char *address, __u16 port);
+
+/* allowance.c */
+__u64 allowance_default(void);
+/* Dies if the client's settings, with @baseline_bytes more, need more than it is allowed. */
+void allowance_check(const struct session *session, size_t baseline_bytes);
 
 /* session.c */
 /* From now on the peer hears why we die. We say nothing ourselves if @quiet. */
