@@ -25,6 +25,17 @@ rdma_core_suite() {
 	run_rdma_core_suite "${@:2}"
 }
 
+# tests/host/flags.py holds rxe-bench to that list.
+perftests_flags_are_those_listed() {
+	local program
+
+	for program in ib_{send,write,read,atomic}_{bw,lat}; do
+		"$program" --help || true
+	done | sed -nE 's/^\s*((-\w, )?--[[:alnum:]_-]+).*/\1/p' | LC_ALL=C sort -u |
+		diff <(grep -v '^#' tests/programs/perftest-flags-debian-13.txt) -
+}
+
+check perftests_flags_are_those_listed
 for link in local wire; do
 	TEST_TIMEOUT=500 check_program "$link" rdma_core_suite "$link"
 done

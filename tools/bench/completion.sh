@@ -17,6 +17,11 @@ _rxe_bench() {
 	case $before in
 	-c | --connection) choices=(RC UC UD) ;;
 	-m | --mtu) choices=(256 512 1024 2048 4096) ;;
+	-A | --atomic_type) choices=(FETCH_AND_ADD CMP_AND_SWAP) ;;
+	--force-link) choices=(Ethernet IB) ;;
+	--output) choices=(bandwidth message_rate latency) ;;
+	--rate_units) choices=(g M p) ;;
+	--rate_limit_type) choices=(SW) ;;
 	--baseline) choices=(memcpy tcp "memcpy,tcp") ;;
 	-d | --ib-dev)
 		for choice in /sys/class/infiniband/*; do

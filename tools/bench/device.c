@@ -81,8 +81,11 @@ static void offer_gids(struct candidate *best, struct candidate *this,
 	ssize_t i;
 
 	for (i = 0; i < count; i++) {
+		struct in6_addr address = address_of(&entries[i].gid);
+
 		device->gid = entries[i];
-		if (device->gid.port_num != device->port)
+		if (device->gid.port_num != device->port ||
+		    (wish->ipv6 && IN6_IS_ADDR_V4MAPPED(&address)))
 			continue;
 		if (wish->gid_index < 0 ? exists(device) :
 		    device->gid.gid_index == (__u32)wish->gid_index)
@@ -108,6 +111,9 @@ static void offer_device(struct candidate *best, struct ibv_device *listed,
 		device->port = port;
 		if ((wish->port && port != wish->port) ||
 		    ibv_query_port(device->context, port, &device->port_attr))
+			continue;
+		offer(best, &this, OTHER_LINK);
+		if (wish->link_layer && device->port_attr.link_layer != wish->link_layer)
 			continue;
 		offer(best, &this, PORT_DOWN);
 		if (device->port_attr.state == IBV_PORT_ACTIVE) {
@@ -136,9 +142,15 @@ static __noreturn void explain(const struct candidate *best, const struct device
 	if (best->rank == NO_PORT)
 		die(EXIT_FAILURE, "%s has no port %d: give -i from 1 to %d",
 		    device->name, wish->port, device->attr.phys_port_cnt);
+	if (best->rank == OTHER_LINK)
+		die(EXIT_USAGE, "--force-link: %s's link is %s, and no flag changes that: drop it",
+		    device->name, wish->link_layer == IBV_LINK_LAYER_ETHERNET ? "IB" : "Ethernet");
 	if (best->rank == PORT_DOWN)
 		die(EXIT_FAILURE, "port %d of %s is down: %s", device->port, device->name,
 		    "bring up the netdev that 'rdma link' names, and check its cable or peer");
+	if (wish->ipv6)
+		die(EXIT_FAILURE, "%s has no such IPv6 GID: %s", device->name,
+		    "give its netdev an IPv6 address, and drop -x; or drop --ipv6");
 	if (wish->gid_index >= 0)
 		die(EXIT_FAILURE, "%s has no GID %d: drop -x, or pick one from 'ibv_devinfo -v'",
 		    device->name, wish->gid_index);

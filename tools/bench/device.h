@@ -14,6 +14,7 @@ enum rank {
 	NO_DEVICE,
 	NO_ACCESS,
 	NO_PORT,
+	OTHER_LINK,
 	PORT_DOWN,
 	NO_GID,
 	ELSEWHERE,	/* usable, but its netdev is in another network namespace */
@@ -30,6 +31,8 @@ struct device_wish {
 	const char *name;
 	int port;
 	int gid_index;
+	bool ipv6;		/* no IPv4 GID will do */
+	__u8 link_layer;	/* only that will do, unless it is 0 */
 	/* IPv4 is v4-mapped. A GID that equals this wins, and then one of its family. */
 	struct in6_addr near;
 	const char *source;	/* of a client's connection to its server, or NULL */

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "doctor/doctor.h"
+#include "extras.h"
+#include "host/cycles.h"
 #include "host/machine.h"
+#include "host/port_counters.h"
 #include "host/profile.h"
-#include "measure.h"
 #include "report/progress.h"
 #include "report/report.h"
 #include "results/results.h"
@@ -58,6 +60,8 @@ static void save(bool last)
 		write_json(options.json, record);
 	if (options.csv && (last || !output_is_stream(options.csv)))
 		write_csv(options.csv, record);
+	if (options.out_json && (last || !output_is_stream(options.out_json)))
+		write_out_json(record, &session, &options);
 	if (options.plot && last)
 		write_plot(options.plot, record);
 }
@@ -79,20 +83,43 @@ static bool keep_finished_rows(int status, const char *message)
 	return true;
 }
 
+/* Traffic for -f, which counts for nothing. */
+static void run_margin(__u32 bytes)
+{
+	struct run run = {
+		.bytes = bytes,
+		.count = INT64_MAX,
+		.limit_ns = session.settings.margin * NSEC_PER_SEC,
+	};
+
+	if (!run.limit_ns)
+		return;
+	progress_set("%u bytes, in the margin", bytes);
+	client_run(&session, &run);
+}
+
 static void measure_size(__u32 bytes, struct profiled *profiled)
 {
 	static const struct subject baselines[BASELINES] = {
 		[BASELINE_MEMCPY] = { "memcpy", memcpy_run, true, NULL },
 		[BASELINE_TCP] = { "tcp", tcp_run, true, NULL },
 	};
-	struct subject rdma = { verb_names[session.settings.verb], client_run, false, NULL };
-	json_t *entry = measure(&session, &options, &rdma, bytes);
+	struct subject rdma = extras_begin(&session, &options);
+	json_t *results = json_object_get(record, "results"), *entry;
 	int i;
 
-	json_array_append_new(json_object_get(record, "results"), entry);
+	run_margin(bytes);
+	entry = measure(&session, &options, &rdma, bytes);
+	if (options.forever)
+		json_array_clear(results);
+	json_array_append_new(results, entry);
 	progress_clear();
-	print_table_row(entry, &options);
+	print_table_row(entry, extras_end(entry), &options);
+	if (options.figure != FIGURES &&
+	    dprintf(real_stdout, "%f\n", figure_of(entry, options.figure, &options)) < 0)
+		die(EXIT_FAILURE, "cannot write the output: check where it goes");
 	save(false);
+	run_margin(bytes);
 	if (profiled)
 		measure_profiled(&session, &rdma, entry, profiled);
 	for (i = 0; i < BASELINES; i++) {
@@ -122,6 +149,26 @@ static void add_profile(const struct profiled *runs)
 	json_object_set_new(record, "profile", profile);
 }
 
+/* Of -w and -y. */
+static void check_limits(void)
+{
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach(json_object_get(record, "results"), i, entry) {
+		double rate = figure_of(entry, FIGURE_BANDWIDTH, &options);
+		double mpps = figure_of(entry, FIGURE_MESSAGE_RATE, &options);
+
+		if (rate < options.least_bandwidth)
+			die(EXIT_FAILURE, "%.0f bytes went at %g %s, which is below -w %g",
+			    number_at(entry, "bytes"), rate, options.gbits ? "Gb/s" : "MiB/s",
+			    options.least_bandwidth);
+		if (mpps < options.least_mpps)
+			die(EXIT_FAILURE, "%.0f bytes went at %g Mpps, which is below -y %g",
+			    number_at(entry, "bytes"), mpps, options.least_mpps);
+	}
+}
+
 static void run_client(void)
 {
 	const struct settings *settings = &session.settings;
@@ -132,6 +179,11 @@ static void run_client(void)
 	tell_peer = before_dying;
 	before_dying = keep_finished_rows;
 	record = new_record();
+	/* Better to fail now than after the first size. */
+	if (options.counters)
+		json_decref(port_counters_read(&session.device, options.counters));
+	if (options.cycles)
+		cycles_per_usec();
 	if (options.profile)
 		profile_open(session.server_pid);
 
@@ -143,6 +195,12 @@ static void run_client(void)
 	print_table_head(&options);
 	for (bytes = settings_first_size(settings); bytes <= settings_last_size(settings); bytes *= 2)
 		measure_size(bytes, options.profile ? &profiled : NULL);
+	while (options.forever && !ferror(stdout)) {
+		check_limits();
+		measure_size(settings_last_size(settings), NULL);
+	}
+	progress_clear();
+	tick_sleep(options.wait_destroy * NSEC_PER_SEC);
 	tell_peer = NULL;
 	client_close(&session);
 	json_object_set_new(record, "complete", json_true());
@@ -155,12 +213,14 @@ static void run_client(void)
 	if (options.profile)
 		print_profile(json_object_get(record, "profile"));
 	save(true);
+	check_limits();
 }
 
 static void run_server(void)
 {
 	serve_one_client(&session, &options.wish, options.bind, options.port, options.max_memory);
 	puts("The client has finished; it has the results.");
+	tick_sleep(options.wait_destroy * NSEC_PER_SEC);
 }
 
 int main(int argc, char **argv)

@@ -1,90 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <getopt.h>
-#include <limits.h>
+/* What each flag does to the options, and which go together. */
+#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "flags.h"
 #include "options.h"
+#include "payload.h"
 #include "results/results.h"
 
 #define VERSION		"1.0"
 #define MAX_RUNS	10000
+#define FOREVER_SECONDS	5
 
-const char *const baseline_names[BASELINES] = { "memcpy", "tcp" };
+const char *const baseline_names[] = { "memcpy", "tcp", NULL };
 
-enum {
-	OPT_SETTING = UCHAR_MAX + 1, OPT_SERVER, OPT_BIND, OPT_GBITS, OPT_CONFIDENCE, OPT_RUNS,
-	OPT_PROFILE, OPT_BASELINE, OPT_JSON, OPT_CSV, OPT_PLOT, OPT_MAX_MEMORY,
-};
-
-/* The long names of the lettered ones are perftest's. */
-static const struct flag {
-	int code;
-	const char *name;
-	const char *argument;
-	const char *setting;
-	const char *help;
-} flags[] = {
-	{ OPT_SETTING, "latency", NULL, "latency", "measure latency, with percentiles" },
-	{ 'a', "all", NULL, "all_sizes", "every size from 2 bytes to 8 MiB" },
-	{ 's', "size", "BYTES", "size", "of a message (65536; for latency 2)" },
-	{ 'n', "iters", "N", "iterations", "messages a run, on each QP (enough for 0.2 s)" },
-	{ 'D', "duration", "SECONDS", "duration", "measure each size for that long" },
-	{ 'c', "connection", "RC|UC|UD", "connection", "the transport (RC)" },
-	{ 'm', "mtu", "BYTES", "mtu", "256 to 4096 (the port's)" },
-	{ 'q', "qp", "N", "qps", "QPs (1)" },
-	{ 't', "tx-depth", "N", "tx_depth", "of each send queue (128)" },
-	{ 'r', "rx-depth", "N", "rx_depth", "of each receive queue (512)" },
-	{ 'b', "bidirectional", NULL, "bidirectional", "both ends send; the sum is shown" },
-	{ 'I', "inline_size", "BYTES", "inline_size", "send up to that inline (0; for latency 236)" },
-	{ 'l', "post_list", "N", "post_list", "requests a post (1)" },
-	{ 'Q', "cq-mod", "N", "cq_mod", "requests a completion (100; 1 above 8 KiB)" },
-	{ 'o', "outs", "N", "outstanding", "READs or atomics in flight (16)" },
-	{ 'e', "events", NULL, "events", "sleep on CQ events, rather than poll" },
-	{ 'R', "rdma_cm", NULL, "rdma_cm", "connect the QPs with rdma_cm" },
-	{ OPT_SETTING, "verify", NULL, "verify", "check every byte received" },
-	{ OPT_SETTING, "one-thread", NULL, "one_thread", "drive both ends from one thread" },
-	{ 'd', "ib-dev", "DEVICE", NULL, "(one that works)" },
-	{ 'i', "ib-port", "PORT", NULL, "(one that is active)" },
-	{ 'x', "gid-index", "INDEX", NULL, "(one that works)" },
-	{ OPT_SERVER, "server", NULL, NULL, "wait for one client, and serve it" },
-	{ OPT_BIND, "bind", "ADDRESS", NULL, "the server listens there (its devices' addresses)" },
-	{ OPT_MAX_MEMORY, "max-memory", "BYTES", NULL, "that a client may make the server allocate (4G)" },
-	{ 'p', "port", "PORT", NULL, "the server's TCP port (18515)" },
-	{ OPT_CONFIDENCE, "confidence", "LEVEL[,WIDTH]", NULL,
-	  "repeat until within WIDTH% of the mean (99,5)" },
-	{ OPT_RUNS, "runs", "MIN[,MAX]", NULL, "of each size (3,10; 3,30 with --confidence)" },
-	{ OPT_BASELINE, "baseline", "memcpy,tcp", NULL, "also measure those" },
-	{ OPT_PROFILE, "profile", NULL, NULL, "print a flat profile of all CPUs" },
-	{ OPT_JSON, "json", "FILE", NULL, "save the results, samples and machine" },
-	{ OPT_CSV, "csv", "FILE", NULL, "save the results as a table" },
-	{ OPT_PLOT, "plot", "FILE.svg|png", NULL, "plot them by size" },
-	{ OPT_GBITS, "report_gbits", NULL, NULL, "print Gb/s in place of MiB/s" },
-	{ 'F', "CPU-freq", NULL, NULL, "no warning about the CPU's governor" },
-	{ 'V', "version", NULL, NULL, "print the version" },
-	{ 'h', "help", NULL, NULL, "print this" },
-};
-
-static __noreturn void print_help(void)
-{
-	const struct flag *flag;
-
-	puts("usage: rxe-bench [send|write|read|atomic] [OPTION]... [HOST]\n"
-	     "       rxe-bench --server [OPTION]...\n"
-	     "       rxe-bench compare [OPTION]... OLD NEW\n"
-	     "       rxe-bench doctor\n\n"
-	     "Measures an RDMA device. Without a HOST, both ends run on this machine.\n");
-	for (flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
-		int width = flag->code < OPT_SETTING ? printf("  -%c, ", flag->code) :
-						       printf("      ");
-
-		width += printf("--%s %s", flag->name, flag->argument ?: "");
-		printf("%*s%s\n", 33 - width, "", flag->help);
-	}
-	puts("\nSee rxe-bench(1), rxe-bench compare --help and rxe-bench doctor --help.");
-	exit(EXIT_SUCCESS);
-}
+/* What matters only while the command line is read. */
+static struct {
+	bool ipv6_host;
+	bool limiter;
+	const char *clients_flag;	/* the last that only a client can act on */
+} seen;
 
 static void parse_confidence(struct stopping_rule *rule, char *text)
 {
@@ -102,24 +40,16 @@ static void parse_runs(struct stopping_rule *rule, char *text)
 
 static void parse_baselines(struct options *options, char *text)
 {
-	while (text) {
-		const char *name = strsep(&text, ",");
-		int i = 0;
-
-		while (i < BASELINES && strcmp(name, baseline_names[i]))
-			i++;
-		if (i == BASELINES)
-			die(EXIT_USAGE, "--baseline: '%s' is not memcpy or tcp", printable(name));
-		options->baselines[i] = true;
-	}
+	while (text)
+		options->baselines[parse_word("--baseline", strsep(&text, ","), baseline_names)] = true;
 }
 
-static void take_flag(struct options *options, const struct flag *flag)
+/* These return false if the flag is not of their kind. */
+static bool take_place(struct options *options, int code)
 {
-	if (flag->setting)
-		settings_set(&options->settings, flag->setting, flag->argument ? optarg : NULL);
+	static const char * const links[] = { "IB", "Ethernet", NULL };
 
-	switch (flag->code) {
+	switch (code) {
 	case 'd':
 		options->wish.name = optarg;
 		break;
@@ -129,11 +59,15 @@ static void take_flag(struct options *options, const struct flag *flag)
 	case 'x':
 		options->wish.gid_index = parse_integer("-x", optarg, 0, UCHAR_MAX);
 		break;
+	case OPT_IPV6:
+		options->wish.ipv6 = true;
+		break;
+	case OPT_LINK:
+		options->wish.link_layer = parse_word("--force-link", optarg, links) ?
+					   IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND;
+		break;
 	case 'p':
 		options->port = parse_integer("-p", optarg, 1, USHRT_MAX);
-		break;
-	case 'F':
-		options->any_governor = true;
 		break;
 	case OPT_SERVER:
 		options->server = true;
@@ -144,8 +78,44 @@ static void take_flag(struct options *options, const struct flag *flag)
 	case OPT_MAX_MEMORY:
 		options->max_memory = parse_bytes("--max-memory", optarg, MIB, 1ULL << 50);
 		break;
-	case OPT_GBITS:
-		options->gbits = true;
+	case OPT_SOURCE:
+		options->wish.source = optarg;
+		break;
+	case OPT_IPV6_HOST:
+		seen.ipv6_host = true;
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static bool take_work(struct options *options, int code)
+{
+	static const char * const limiters[] = { "SW", NULL };
+	struct settings *settings = &options->settings;
+
+	switch (code) {
+	case 'M':
+		settings_set(settings, "multicast", NULL);
+		break;
+	case OPT_MMAP:
+		settings_set(settings, "mmap", NULL);
+		settings->local.mmap_path = optarg;
+		break;
+	case OPT_MMAP_OFFSET:
+		settings->local.mmap_offset = parse_bytes("--mmap-offset", optarg, 0, 1ULL << 60);
+		break;
+	case OPT_PAYLOAD:
+		settings_set(settings, "payload", NULL);
+		settings->local.payload = read_payload(optarg, &settings->local.payload_bytes);
+		break;
+	case OPT_LIMITER:
+		parse_word("--rate_limit_type", optarg, limiters);
+		seen.limiter = true;
+		break;
+	case OPT_WAIT:
+		options->wait_destroy = parse_integer("--wait_destroy", optarg, 0, MAX_SECONDS);
 		break;
 	case OPT_CONFIDENCE:
 		parse_confidence(&options->rule, strdupa(optarg));
@@ -155,11 +125,55 @@ static void take_flag(struct options *options, const struct flag *flag)
 		parse_runs(&options->rule, strdupa(optarg));
 		options->rule_given = true;
 		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static bool take_report(struct options *options, int code)
+{
+	static const char * const figures[] = { "bandwidth", "message_rate", "latency", NULL };
+
+	switch (code) {
+	case OPT_FOREVER:
+		options->forever = true;
+		break;
 	case OPT_PROFILE:
 		options->profile = true;
 		break;
 	case OPT_BASELINE:
 		parse_baselines(options, strdupa(optarg));
+		break;
+	case OPT_BOTH:
+		options->both_directions = true;
+		break;
+	case 'N':
+		options->no_peak = true;
+		break;
+	case 'C':
+		options->cycles = true;
+		break;
+	case 'H':
+		options->histogram = options->histogram ?: HISTOGRAM_SORTED;
+		break;
+	case 'U':
+		options->histogram = HISTOGRAM_UNSORTED;
+		break;
+	case OPT_CPU_UTIL:
+		options->cpu_util = true;
+		break;
+	case 'W':
+		options->counters = optarg;
+		break;
+	case OPT_OUTPUT:
+		options->figure = parse_word("--output", optarg, figures);
+		break;
+	case 'w':
+		options->least_bandwidth = parse_real("-w", optarg, 1e-9, 1e12);
+		break;
+	case 'y':
+		options->least_mpps = parse_real("-y", optarg, 1e-9, 1e12);
 		break;
 	case OPT_JSON:
 		options->json = optarg;
@@ -170,36 +184,39 @@ static void take_flag(struct options *options, const struct flag *flag)
 	case OPT_PLOT:
 		options->plot = optarg;
 		break;
+	case OPT_OUT_JSON:
+		options->out_json = options->out_json ?: "perftest_out.json";
+		break;
+	case OPT_OUT_JSON_FILE:
+		options->out_json = optarg;
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static void take_flag(struct options *options, const struct flag *flag)
+{
+	if (flag->setting)
+		settings_set(&options->settings, flag->setting, flag->argument ? optarg : NULL);
+	if (take_place(options, flag->code) || take_work(options, flag->code))
+		return;
+	if (take_report(options, flag->code))
+		seen.clients_flag = flag->name;
+
+	switch (flag->code) {
+	case 'F':
+		options->any_governor = true;
+		break;
+	case OPT_GBITS:
+		options->gbits = true;
+		break;
 	case 'V':
 		puts("rxe-bench " VERSION);
 		exit(EXIT_SUCCESS);
 	case 'h':
 		print_help();
-	}
-}
-
-static void take_flags(struct options *options, int argc, char **argv)
-{
-	struct option longs[ARRAY_SIZE(flags) + 1] = {};
-	char letters[2 * ARRAY_SIZE(flags) + 2] = ":", *next = letters + 1;
-	int code, index = -1;
-	size_t i;
-
-	for (i = 0; i < ARRAY_SIZE(flags); i++) {
-		longs[i] = (struct option){ flags[i].name, !!flags[i].argument, NULL, flags[i].code };
-		if (flags[i].code < OPT_SETTING)
-			next += sprintf(next, "%c%s", flags[i].code, flags[i].argument ? ":" : "");
-	}
-	for (; (code = getopt_long(argc, argv, letters, longs, &index)) != -1; index = -1) {
-		if (code == '?' || code == ':')
-			die(EXIT_USAGE, "%s %s: see rxe-bench --help",
-			    printable(optopt > ' ' && optopt < OPT_SETTING ?
-				      xasprintf("-%c", optopt) : argv[optind - 1]),
-			    code == ':' ? "needs a value" : "is not an option");
-		for (i = 0; index < 0; i++)
-			if (flags[i].code == code)
-				index = i;
-		take_flag(options, &flags[index]);
 	}
 }
 
@@ -234,50 +251,135 @@ static void choose_runs(struct options *options)
 		rule->max_runs = rule->min_runs;
 }
 
+static const char *ipv6_address_of(const char *host)
+{
+	struct addrinfo hints = { .ai_family = AF_INET6 }, *found;
+	int error = getaddrinfo(host, NULL, &hints, &found);
+	char text[NI_MAXHOST];
+
+	error = error ?: getnameinfo(found->ai_addr, found->ai_addrlen, text, sizeof(text), NULL, 0,
+				     NI_NUMERICHOST);
+	if (error)
+		die(EXIT_USAGE, "'%s' has no IPv6 address (%s): give one, or drop --ipv6-addr",
+		    printable(host), gai_strerror(error));
+	freeaddrinfo(found);
+	return xasprintf("%s", text);
+}
+
+static void draw_conclusions(struct options *options)
+{
+	struct settings *s = &options->settings;
+
+	s->local.both_ends = !options->server && !options->host;
+	if (s->multicast && !settings_given(s, "connection"))
+		settings_set(s, "connection", "UD");
+	if (*s->mgid && !strchr(s->mgid, '.') && options->wish.gid_index < 0)
+		options->wish.ipv6 = true;
+	if (options->forever && !s->duration && !s->iterations)
+		s->duration = FOREVER_SECONDS;
+	if (s->duration && s->duration <= 2 * s->margin)
+		die(EXIT_USAGE, "-f %u at each end leaves nothing of -D %u: raise -D", s->margin,
+		    s->duration);
+	if (s->duration)
+		s->duration -= 2 * s->margin;
+	if (options->server && !options->bind) {
+		options->bind = options->wish.source;
+		options->wish.source = NULL;
+	}
+	if (seen.ipv6_host && options->host)
+		options->host = ipv6_address_of(options->host);
+	if (seen.ipv6_host && options->bind)
+		options->bind = ipv6_address_of(options->bind);
+}
+
+static void check_ends(const struct options *o)
+{
+	const struct settings *s = &o->settings;
+	const struct rule rules[] = {
+		{ o->server && o->host, "a host is for the client: drop it or --server" },
+		{ o->bind && !o->server, "--bind is for the server: add --server" },
+		{ o->max_memory && !o->server, "--max-memory is for the server: add --server" },
+		{ o->server && o->wish.source, "on a server --bind_source_ip is --bind: give one" },
+		{ s->local.both_ends && (o->wish.source || seen.ipv6_host),
+		  "--bind_source_ip and --ipv6-addr are for the way to a host: name one, or use -x" },
+		{ s->one_thread && (o->server || o->host || o->baselines[BASELINE_TCP]),
+		  "--one-thread has no peer: drop --server, the host and TCP" },
+		{ s->local.mmap_offset && !s->mmap, "--mmap-offset is for a file: add --mmap" },
+		{ s->local.mmap_offset % sysconf(_SC_PAGESIZE),
+		  "--mmap-offset: give a multiple of the page size" },
+		{ seen.limiter && !*s->rate_limit, "--rate_limit_type is for a limit: add --rate_limit" },
+	};
+
+	if (o->server && seen.clients_flag)
+		die(EXIT_USAGE, "--%s is for the client, which has the results: drop it or --server",
+		    seen.clients_flag);
+	enforce(rules, ARRAY_SIZE(rules));
+}
+
+static void check_report(const struct options *o)
+{
+	const struct settings *s = &o->settings;
+	const struct rule rules[] = {
+		{ o->both_directions && !s->bidirectional, "--report-both is for two directions: add -b" },
+		{ (o->cycles || o->histogram || o->figure == FIGURE_LATENCY) && !s->latency,
+		  "-C, -H, -U and --output latency are for latency: add --latency" },
+		{ (o->no_peak || o->least_bandwidth || o->least_mpps || o->figure < FIGURE_LATENCY) &&
+		  s->latency, "-N, -w, -y and that --output are for bandwidth: drop --latency" },
+		{ o->forever && (s->all_sizes || s->iterations || s->margin),
+		  "--run_infinitely repeats one size for -D at a time: drop -a, -n and -f" },
+		{ o->forever && (o->json || o->csv || o->plot || o->profile ||
+				 o->baselines[BASELINE_MEMCPY] || o->baselines[BASELINE_TCP]),
+		  "--run_infinitely keeps no record: drop the files, --profile and --baseline" },
+	};
+
+	enforce(rules, ARRAY_SIZE(rules));
+}
+
 static bool is_stdout(const char *path)
 {
 	return path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
 }
 
-static void check(const struct options *options)
+static void check_files(struct options *options)
 {
-	bool clients_own = options->host || options->json || options->csv || options->plot ||
-			   options->profile || options->baselines[BASELINE_MEMCPY] ||
-			   options->baselines[BASELINE_TCP];
+	int on_stdout = is_stdout(options->json) + is_stdout(options->csv) +
+			is_stdout(options->out_json) + (options->figure != FIGURES);
 
-	if (options->server && clients_own)
-		die(EXIT_USAGE, "a host, files, --profile and --baseline are for the client: %s",
-		    "drop them or --server");
-	if (options->bind && !options->server)
-		die(EXIT_USAGE, "--bind is for the server: add --server");
-	if (options->max_memory && !options->server)
-		die(EXIT_USAGE, "--max-memory is for the server: add --server");
-	if (options->settings.one_thread &&
-	    (options->server || options->host || options->baselines[BASELINE_TCP]))
-		die(EXIT_USAGE, "--one-thread has no peer: drop --server, the host and TCP");
-	if (!options->server)
-		settings_check(&options->settings);
-	if (is_stdout(options->json) && is_stdout(options->csv))
-		die(EXIT_USAGE, "--json and --csv would mix on standard output: name a file");
+	if (on_stdout > 1)
+		die(EXIT_USAGE, "%s would mix on standard output: name a file",
+		    "--json, --csv, --out_json_file and --output");
+	options->file_on_stdout = on_stdout;
+	if (options->json && options->out_json && !strcmp(options->json, options->out_json))
+		die(EXIT_USAGE, "--out_json would overwrite the file of --json: name another");
 	if (options->json)
 		check_output_path("--json", options->json);
 	if (options->csv)
 		check_output_path("--csv", options->csv);
+	if (options->out_json)
+		check_output_path("--out_json_file", options->out_json);
 	if (options->plot)
 		check_plot_path(options->plot);
 }
 
 void options_parse(struct options *options, int argc, char **argv)
 {
+	const struct flag *flag;
+
 	*options = (struct options){
 		.settings = default_settings,
 		.wish.gid_index = -1,
 		.rule = { .confidence = 0.99, .width = 0.05 },
 		.port = 18515,
+		.figure = FIGURES,
 	};
-	take_flags(options, argc, argv);
+	while ((flag = next_flag(argc, argv)))
+		take_flag(options, flag);
 	take_words(options, argv + optind);
+	draw_conclusions(options);
 	choose_runs(options);
-	check(options);
-	options->file_on_stdout = is_stdout(options->json) || is_stdout(options->csv);
+	check_ends(options);
+	if (!options->server)
+		settings_check(&options->settings);
+	check_report(options);
+	check_files(options);
 }

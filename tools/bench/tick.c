@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/time.h>
+#include <time.h>
 
 #include "tick.h"
 
@@ -56,4 +57,12 @@ void tick_check(void)
 		die(128 + interrupted_by, "interrupted");
 	if (tick_hook)
 		tick_hook();
+}
+
+void tick_sleep(__u64 ns)
+{
+	struct timespec left = { ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };
+
+	while (nanosleep(&left, &left))
+		tick_check();
 }

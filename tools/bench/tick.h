@@ -24,5 +24,7 @@ void tick_catch_interrupts(void);
 /* Dies if one of those has come, and otherwise calls tick_hook. */
 void tick_check(void);
 extern void (*tick_hook)(void);
+/* Calls tick_check() meanwhile. */
+void tick_sleep(__u64 ns);
 
 #endif

@@ -77,6 +77,7 @@ char *xasprintf(const char *format, ...)
 
 char *printable(const char *text)
 {
+	int error = errno;
 	/* Without that locale, all but ASCII is replaced. */
 	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 	locale_t before = uselocale(utf8);
@@ -97,6 +98,7 @@ char *printable(const char *text)
 	uselocale(before);
 	if (utf8)
 		freelocale(utf8);
+	errno = error;
 	return copy;
 }
 
@@ -145,4 +147,17 @@ double parse_real(const char *option, const char *text, double min, double max)
 		die(EXIT_USAGE, "%s: '%s' is not a number from %g to %g",
 		    option, printable(text), min, max);
 	return value;
+}
+
+unsigned int parse_word(const char *option, const char *text, const char *const *words)
+{
+	char *known = "";
+	unsigned int i;
+
+	for (i = 0; words[i]; i++)
+		if (!strcasecmp(words[i], text))
+			return i;
+	for (i = 0; words[i]; i++)
+		known = xasprintf("%s%s%s", known, i ? ", " : "", words[i]);
+	die(EXIT_USAGE, "%s: '%s' is not one of %s", option, printable(text), known);
 }

@@ -44,7 +44,7 @@ void *xrealloc(void *old, size_t count, size_t size);
 [[gnu::format(printf, 1, 2)]]
 char *xasprintf(const char *format, ...);
 
-/* A copy of text from a file or a peer: valid UTF-8, with no control character. */
+/* A copy of text from a file or a peer: valid UTF-8, with no control character. It keeps errno. */
 char *printable(const char *text);
 
 __u64 now_ns(void);
@@ -54,5 +54,7 @@ __u64 parse_integer(const char *option, const char *text, __u64 min, __u64 max);
 /* It may end in K, M or G, which are powers of two. */
 __u64 parse_bytes(const char *option, const char *text, __u64 min, __u64 max);
 double parse_real(const char *option, const char *text, double min, double max);
+/* The index of @text, in any case, among @words, which end with NULL. Dies likewise. */
+unsigned int parse_word(const char *option, const char *text, const char *const *words);
 
 #endif

@@ -78,20 +78,26 @@ static const char *on_off(const json_t *settings, const char *key)
 	return number_at(settings, key) ? "ON" : "OFF";
 }
 
-static void print_settings(const json_t *s, const struct options *options)
+char *test_title(const struct settings *s)
 {
-	static const char * const titles[] = {
+	static const char * const verbs[] = {
 		[VERB_SEND] = "Send", [VERB_WRITE] = "RDMA_Write",
-		[VERB_READ] = "RDMA_Read", [VERB_ATOMIC] = "Atomic FETCH_AND_ADD",
+		[VERB_READ] = "RDMA_Read", [VERB_ATOMIC] = "Atomic ",
 	};
 
-	printf("                    %s%s %s Test\n", titles[options->settings.verb],
-	       options->settings.bidirectional ? " Bidirectional" : "",
-	       options->settings.latency ? "Latency" : "BW");
+	return xasprintf("%s%s%s%s %s%s Test", verbs[s->verb],
+			 s->verb == VERB_ATOMIC ? atomic_names[s->atomic_type] : "",
+			 s->immediate ? "_imm" : "", s->bidirectional ? " Bidirectional" : "",
+			 s->latency ? "Latency" : "BW", s->multicast ? " Multicast" : "");
+}
+
+static void print_settings(const json_t *s, const struct options *options)
+{
+	printf("                    %s\n", test_title(&options->settings));
 	printf(" Number of qps   : %.0f\n", number_at(s, "qps"));
 	printf(" Connection type : %s\n", text_at(s, "connection"));
 	printf(" TX depth        : %.0f\n", number_at(s, "tx_depth"));
-	if (options->settings.verb == VERB_SEND)
+	if (uses_receives(&options->settings))
 		printf(" RX depth        : %.0f\n", number_at(s, "rx_depth"));
 	printf(" Mtu             : %.0f[B]\n", number_at(s, "mtu"));
 	printf(" Max inline data : %.0f[B]\n", number_at(s, "inline_size"));
@@ -99,6 +105,7 @@ static void print_settings(const json_t *s, const struct options *options)
 		printf(" Outstand reads  : %.0f\n", number_at(s, "outstanding"));
 	printf(" rdma_cm QPs     : %s\n", on_off(s, "rdma_cm"));
 	printf(" Verify          : %s\n", on_off(s, "verify"));
+	printf(" Other settings  : %s\n", settings_others(&options->settings));
 }
 
 void print_heading(const json_t *record, const struct options *options)

@@ -1,46 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The tables that follow perftest's. */
 #include <math.h>
 #include <string.h>
 
 #include "report.h"
 
 #define PROFILE_LINES	30
-
-static double bandwidth(double mib_per_sec, const struct options *options)
-{
-	return options->gbits ? mib_per_sec * MIB * 8 / 1e9 : mib_per_sec;
-}
-
-void print_table_head(const struct options *options)
-{
-	const char *unit = options->gbits ? "Gb" : "MB";
-
-	if (options->settings.latency)
-		printf(" #bytes #iterations    t_min[usec]    t_max[usec]  t_typical[usec]%s%s\n",
-		       "    t_avg[usec]    t_stdev[usec]   99% percentile[usec]",
-		       "   99.9% percentile[usec]");
-	else
-		printf(" #bytes     #iterations    BW peak[%s/sec]    BW average[%s/sec]%s\n",
-		       unit, unit, "   MsgRate[Mpps]");
-}
-
-void print_table_row(const json_t *entry, const struct options *options)
-{
-	const json_t *usec = member(entry, "latency_usec");
-	double bytes = number_at(entry, "bytes"), iterations = number_at(entry, "iterations");
-
-	if (usec)
-		printf(" %-7.0f %-13.0f %-14.2f %-12.2f %-18.2f %-14.2f %-15.2f %-22.2f %.2f\n",
-		       bytes, iterations, number_at(usec, "min"), number_at(usec, "max"),
-		       number_at(usec, "typical"), number_at(usec, "mean"),
-		       fmax(number_at(usec, "stdev"), 0), number_at(usec, "p99"),
-		       number_at(usec, "p99.9"));
-	else
-		printf(" %-10.0f %-14.0f %-18.2f %-20.2f %.6f\n", bytes, iterations,
-		       bandwidth(number_at(entry, "peak_mib_per_sec"), options),
-		       bandwidth(number_at(entry, "mib_per_sec"), options),
-		       number_at(entry, "messages_per_sec") / 1e6);
-}
 
 /* With at least three digits. */
 static void print_cell(int width, double value)
@@ -116,7 +81,8 @@ static void print_notes(const json_t *record, const struct columns *columns, int
 	if (lost)
 		printf(" %.0f messages were lost, and are not counted.\n", lost);
 	if (!strcmp(text_at(record, "settings.verb"), "write") &&
-	    !strcmp(text_at(record, "settings.connection"), "UC"))
+	    !strcmp(text_at(record, "settings.connection"), "UC") &&
+	    !member(record, "settings.immediate"))
 		puts(" Nothing confirms that a UC WRITE has arrived: these are the WRITEs sent.");
 	if (number_at(record, "settings.verify"))
 		puts(" Every byte received was checked.");

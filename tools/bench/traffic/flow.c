@@ -51,6 +51,11 @@ __u64 flow_longest_leg(const struct endpoint *end, __u32 bytes)
 	return MIN(count, end->span / slot_stride(bytes));
 }
 
+__u32 flow_cq_mod(const struct settings *s, __u32 bytes)
+{
+	return s->cq_mod ?: bytes <= SMALL_BYTES && !s->latency ? MIN(SMALL_CQ_MOD, s->tx_depth) : 1;
+}
+
 static bool polls_memory(const struct settings *s)
 {
 	return s->latency && s->verb == VERB_WRITE && !s->immediate;
@@ -130,8 +135,7 @@ void flow_prepare(struct flow *flow, const struct leg *leg)
 	flow->due_ns = 0;
 	flow->released = 0;
 	flow->credit = 0;
-	flow->cq_mod = s->cq_mod ?:
-		       leg->bytes <= SMALL_BYTES && !s->latency ? MIN(SMALL_CQ_MOD, s->tx_depth) : 1;
+	flow->cq_mod = flow_cq_mod(s, leg->bytes);
 	prepare_requests(flow);
 
 	if (s->verify) {

@@ -64,6 +64,8 @@ void flow_init(struct flow *flow, struct endpoint *end);
 void flow_destroy(struct flow *flow);
 /* The most messages that a leg of @bytes may have on each QP. */
 __u64 flow_longest_leg(const struct endpoint *end, __u32 bytes);
+/* How many requests of @bytes share a completion. */
+__u32 flow_cq_mod(const struct settings *settings, __u32 bytes);
 /* Both ends prepare before either starts. */
 void flow_prepare(struct flow *flow, const struct leg *leg);
 void flow_start(struct flow *flow);

@@ -158,20 +158,6 @@ static const struct field *find(const char *key)
 	return NULL;
 }
 
-static __u32 parse_word(const struct field *field, const char *text)
-{
-	char *known = "";
-	__u32 i;
-
-	for (i = 0; field->words[i]; i++) {
-		if (!strcasecmp(field->words[i], text))
-			return i;
-	}
-	for (i = 0; field->words[i]; i++)
-		known = xasprintf("%s%s%s", known, i ? ", " : "", field->words[i]);
-	die(EXIT_USAGE, "%s: '%s' is not one of %s", field->flag, printable(text), known);
-}
-
 void settings_set(struct settings *settings, const char *key, const char *text)
 {
 	const struct field *field = find(key);
@@ -182,7 +168,7 @@ void settings_set(struct settings *settings, const char *key, const char *text)
 	else if (field->parse_text)
 		put_text(settings, field, text);
 	else if (field->words)
-		put(settings, field, parse_word(field, text));
+		put(settings, field, parse_word(field->flag, text, field->words));
 	else if (field->max == MAX_BYTES)
 		put(settings, field, parse_bytes(field->flag, text, field->min, field->max));
 	else
@@ -212,16 +198,16 @@ json_t *settings_to_json(const struct settings *settings)
 	return object;
 }
 
-char *settings_others(const struct settings *settings)
+const char *settings_others(const struct settings *settings)
 {
 	const struct field *field;
 	char *text = "";
 
 	for_each_field(field)
 		if (is_optional(field) && !same(settings, &default_settings, field))
-			text = xasprintf("%s%s%s=%s", text, *text ? " " : "", field->key,
+			text = xasprintf("%s%s%s=%s", text, *text ? ", " : "", field->key,
 					 text_of(settings, field));
-	return text;
+	return *text ? text : "none";
 }
 
 static __noreturn void bad_setting(const char *key)
@@ -238,7 +224,7 @@ static void take_field(struct settings *settings, const struct field *field, con
 	else if (!item && is_optional(field))
 		put(settings, field, get(&default_settings, field));
 	else if (field->words && json_is_string(item))
-		put(settings, field, parse_word(field, json_string_value(item)));
+		put(settings, field, parse_word(field->flag, json_string_value(item), field->words));
 	else if (!field->words && !field->parse_text && json_is_integer(item) &&
 		 ((value >= field->min && value <= field->max) ||
 		  value == get(&default_settings, field)))

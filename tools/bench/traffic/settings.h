@@ -101,8 +101,8 @@ void settings_check(const struct settings *settings);
 
 /* From @immediate on, those that have their default are left out. */
 json_t *settings_to_json(const struct settings *settings);
-/* Those from @immediate on, as "srq=1 sl=3". Empty if all have their default. */
-char *settings_others(const struct settings *settings);
+/* Those from @immediate on, as "srq=1, sl=3", or "none". */
+const char *settings_others(const struct settings *settings);
 /* Takes a client's settings; dies if they are bad, or contradict those given here. */
 void settings_adopt(struct settings *own, const json_t *theirs);
 
