@@ -294,6 +294,15 @@ the_payload_lands_in_the_mapped_file() {
 	expect_said "must have 16384 bytes"
 }
 
+a_full_file_system_is_named() {
+	on local
+	# shellcheck disable=SC2016 # for that shell
+	BENCH_PREFIX+=(sh -c 'mount -t tmpfs -o size=8k none "$0" && truncate -s 1M "$0/file" &&
+		exec "$@"' "$TMP")
+	bench_ends_with 1 --mmap "$TMP/file"
+	expect_said "has no room for 131072 bytes"
+}
+
 a_client_names_no_file_of_the_servers() {
 	on local
 	truncate -s 1M "$TMP/file" "$TMP/servers"
@@ -313,6 +322,13 @@ the_rate_is_limited() {
 	once -s 2K -q 2 --rate_limit "$1" --rate_units "$2" --rate_limit_type SW "${@:3}" \
 		--json "$TMP/a.json"
 	expect_record "$TMP/a.json" '50 < r["results"][0]["messages_per_sec"] <= 500'
+}
+
+# The time runs out in the second burst.
+a_burst_is_finished() {
+	on local
+	bench -D 1 --runs 1 --rate_limit 100 --rate_units p --burst_size 60 --json "$TMP/a.json"
+	expect_record "$TMP/a.json" 'r["results"][0]["iterations"] in (60, 120)'
 }
 
 # One burst to warm up and one that counts. Each waits for the time of all its messages.
@@ -472,11 +488,13 @@ check paging_on_demand_pins_nothing
 check buffers_are_huge_pages
 check the_payload_lands_in_the_mapped_file write
 check the_payload_lands_in_the_mapped_file read
+check a_full_file_system_is_named
 check a_client_names_no_file_of_the_servers
 check the_rate_is_limited 500 p
 check the_rate_is_limited 0.9765625 M -e
 check the_rate_is_limited 0.008192 g --reversed
 check messages_go_in_bursts
+check a_burst_is_finished
 check round_trips_are_apart
 check round_trips_are_apart read -e
 check margins_have_traffic_that_is_not_counted

@@ -99,11 +99,10 @@ static void *map_file(const struct endpoint *end, size_t *bytes)
 	if (memory == MAP_FAILED)
 		die(EXIT_USAGE, "--mmap: cannot map %s (%m): %s", name,
 		    "give a file, and an offset that is a multiple of its pages");
-	/* A store to a hole would raise SIGBUS if the file system were full. */
-	errno = S_ISREG(status.st_mode) ?
-		posix_fallocate(fd, local->mmap_offset, needed - local->mmap_offset) : 0;
-	if (errno)
-		die(EXIT_FAILURE, "--mmap: no room for %s (%m): free some, or lower -s or -q", name);
+	/* A store would raise SIGBUS instead. A device's own memory gives EINVAL, and is there. */
+	if (madvise(memory, *bytes, MADV_POPULATE_WRITE) && errno != EINVAL)
+		die(EXIT_FAILURE, "--mmap: %s has no room for %llu bytes: %s", name, needed,
+		    "free some, or lower -s or -q");
 	close(fd);
 	free(name);
 	return memory;

@@ -328,7 +328,8 @@ static bool step_bandwidth(struct flow *flow)
 	}
 	if (!take_completions(flow) && !posted)
 		return false;
-	if (flow->leg.limit_ns && now_ns() - flow->start_ns >= flow->leg.limit_ns)
+	/* A burst has been waited for in full, so all of it goes. */
+	if (flow->leg.limit_ns && !flow->credit && now_ns() - flow->start_ns >= flow->leg.limit_ns)
 		wind_down(flow);
 	return true;
 }

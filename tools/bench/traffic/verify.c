@@ -150,6 +150,9 @@ void verify_receive(const struct flow *flow, __u32 queue, __u32 slot, const stru
 		    "report this to the device's driver");
 	if (s->immediate) {
 		index = (__u32)(number - flow->leg.first);
+		/* UC may bring one late, when its slot is another's. */
+		if (s->connection != CONNECTION_RC && (__s32)index < 0)
+			return;
 		if (!(wc->wc_flags & IBV_WC_WITH_IMM) || immediate != number ||
 		    index >= flow->leg.count)
 			die(EXIT_WRONG_DATA, "a write (QP %u) arrived with the wrong immediate, %u: %s",
