@@ -1,20 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <linux/magic.h>
+#include <fnmatch.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "results/output.h"
 #include "results/results.h"
 #include "util.h"
 
-#define MAX_LINKS	40
 /* Every decimal of this many digits survives a double, so 0.1 stays 0.1. */
 #define REAL_DIGITS	15
 
@@ -67,92 +64,73 @@ char *value_text(const json_t *value)
 	return text;
 }
 
-/* With its slash. */
-static char *directory_of(const char *path)
+/* Where @path's links lead. It sets errno and returns NULL on failure. */
+static char *resolve(const char *path)
 {
-	const char *slash = strrchr(path, '/');
+	char *target = realpath(path, NULL);
+	struct stat status;
+	FILE *file;
 
-	return slash ? xasprintf("%.*s", (int)(slash - path + 1), path) : xasprintf("./");
+	if (target || errno != ENOENT)
+		return target;
+	if (lstat(path, &status))
+		return xasprintf("%s", path);
+	/* A link to nothing resolves only while its file exists. */
+	file = fopen(path, "ae");
+	if (!file)
+		return NULL;
+	fclose(file);
+	target = realpath(path, NULL);
+	if (target)
+		unlink(target);
+	return target;
 }
 
-/* Where @path's links lead, be there a file or not. NULL if to an open descriptor. */
-static char *follow_links(const char *path)
+/* The standard stream that already writes to @path, or NULL. */
+static FILE *standard_stream(const char *path)
 {
-	char *name = xasprintf("%s", path);
-	int hops;
-
-	for (hops = 0; name && hops < MAX_LINKS; hops++) {
-		char link[PATH_MAX + 1] = "", *directory;
-		struct statfs fs;
-
-		if (readlink(name, link, PATH_MAX) < 0)
-			break;
-		directory = directory_of(name);
-		free(name);
-		if (!statfs(directory, &fs) && fs.f_type == PROC_SUPER_MAGIC)
-			name = NULL;
-		else
-			name = xasprintf("%s%s", *link == '/' ? "" : directory, link);
-		free(directory);
-	}
-	return name;
-}
-
-/* The standard descriptor that already writes to @path, or -1. */
-static int standard_descriptor(const char *path)
-{
+	FILE *streams[] = { stdout, stderr };
 	struct stat named, opened;
-	int fd;
+	size_t i;
 
 	if (!strcmp(path, "-"))
-		return STDOUT_FILENO;
+		return stdout;
 	if (stat(path, &named))
-		return -1;
-	for (fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-		if (!fstat(fd, &opened) && opened.st_dev == named.st_dev &&
+		return NULL;
+	for (i = 0; i < ARRAY_SIZE(streams); i++)
+		if (!fstat(fileno(streams[i]), &opened) && opened.st_dev == named.st_dev &&
 		    opened.st_ino == named.st_ino)
-			return fd;
-	return -1;
+			return streams[i];
+	return NULL;
 }
 
 bool output_is_stream(const char *path)
 {
-	char *target = follow_links(path);
 	struct stat status;
-	bool stream = !target || standard_descriptor(path) >= 0 ||
-		      (!stat(path, &status) && !S_ISREG(status.st_mode));
 
-	free(target);
-	return stream;
+	return standard_stream(path) || !fnmatch("/dev/fd/*", path, FNM_PATHNAME) ||
+	       !fnmatch("/proc/*/fd/*", path, FNM_PATHNAME) ||
+	       (!stat(path, &status) && !S_ISREG(status.st_mode));
 }
 
 /* The functions from here to replace() return an errno, or 0. */
-static int write_all(int fd, const char *data, size_t size)
+static int put(FILE *file, const void *data, size_t size)
 {
-	while (size) {
-		ssize_t done = TEMP_FAILURE_RETRY(write(fd, data, size));
-
-		if (done < 0)
-			return errno;
-		data += done;
-		size -= done;
-	}
-	return 0;
+	return (size && !fwrite(data, size, 1, file)) || fflush(file) ? errno : 0;
 }
 
 static int append(const char *path, const void *data, size_t size)
 {
-	int fd = standard_descriptor(path), error;
+	FILE *file = standard_stream(path);
+	int error;
 
-	if (fd >= 0) {
-		fflush(stdout);
-		return write_all(fd, data, size);
-	}
-	fd = TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC));
-	if (fd < 0)
+	if (file)
+		return put(file, data, size);
+	file = fopen(path, "ae");
+	if (!file)
 		return errno;
-	error = write_all(fd, data, size);
-	close(fd);
+	error = put(file, data, size);
+	fclose(file);
 	return error;
 }
 
@@ -168,32 +146,38 @@ static int inherit_mode(int fd, const char *target)
 	return fchmod(fd, old.st_mode & ALLPERMS) && errno != EPERM ? errno : 0;
 }
 
-/* With no @data, this only finds out whether a file can be made there. */
-static int replace(const char *path, const void *data, size_t size)
+static int replace_target(const char *target, const void *data, size_t size)
 {
-	char *target = follow_links(path), *directory = directory_of(target);
-	char *temporary = xasprintf("%s.rxe-bench-%d-%llx", directory, getpid(), now_ns());
-	sigset_t all, before;
-	int fd, error;
+	char *temporary = xasprintf("%s/.rxe-bench-%d-%llx", dirname(strdupa(target)), getpid(),
+				    now_ns());
+	FILE *file = fopen(temporary, "wxe");
+	int error = errno;
 
-	/* No signal may leave the temporary file behind. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-	if (fd < 0) {
-		error = errno;
-	} else {
-		error = inherit_mode(fd, target) ?: write_all(fd, data, size);
-		if (!error && data && (fsync(fd) || rename(temporary, target)))
+	if (file) {
+		error = inherit_mode(fileno(file), target) ?: put(file, data, size);
+		if (!error && data && (fsync(fileno(file)) || rename(temporary, target)))
 			error = errno;
-		close(fd);
+		fclose(file);
 		if (error || !data)
 			unlink(temporary);
 	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-
 	free(temporary);
-	free(directory);
+	return error;
+}
+
+/* With no @data, this only finds out whether a file can be made there. */
+static int replace(const char *path, const void *data, size_t size)
+{
+	sigset_t all, before;
+	char *target;
+	int error;
+
+	/* No signal may leave a temporary file behind. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	target = resolve(path);
+	error = target ? replace_target(target, data, size) : errno;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	free(target);
 	return error;
 }
@@ -217,7 +201,7 @@ void check_output_path(const char *option, const char *path)
 	struct stat status;
 	int error = 0;
 
-	if (standard_descriptor(path) >= 0)
+	if (standard_stream(path))
 		return;
 	if (!stat(path, &status) && S_ISDIR(status.st_mode))
 		error = EISDIR;
