@@ -114,6 +114,26 @@ static char *contents(int fd, size_t *size)
 	return data;
 }
 
+/* gnuplot escapes text for XML, except for "]]>" and what looks like a character's number. */
+static void write_svg(const char *path, const char *image)
+{
+	struct buffer text;
+	FILE *out = buffer_open(&text);
+	const char *at;
+
+	for (at = image; *at; at++) {
+		if (!strncmp(at, "&#", 2))
+			fputs("&amp;", out);
+		else if (at - image >= 2 && !strncmp(at - 2, "]]>", 3))
+			fputs("&gt;", out);
+		else
+			fputc(*at, out);
+	}
+	buffer_close(&text);
+	write_file(path, text.data, text.size);
+	free(text.data);
+}
+
 void gnuplot_draw(const char *path, const char *script)
 {
 	size_t size, complaint_size;
@@ -137,7 +157,10 @@ void gnuplot_draw(const char *path, const char *script)
 	if (status || !size)
 		die(EXIT_USAGE, "gnuplot could not draw '%s' (%s): use gnuplot 5 with cairo",
 		    printable(path), printable(strstr(complaint, "line ") ?: complaint));
-	write_file(path, image, size);
+	if (!strncmp(terminal_for(path), "svg", strlen("svg")))
+		write_svg(path, image);
+	else
+		write_file(path, image, size);
 	free(complaint);
 	free(image);
 }
