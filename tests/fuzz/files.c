@@ -10,7 +10,7 @@
 static bool parses(const void *data, size_t size, bool *is_list)
 {
 	struct dataset set;
-	bool ok = dataset_parse(&set, data, size);
+	bool ok = dataset_parse(&set, data, size, false);
 
 	if (!ok)
 		check_message(set.error);

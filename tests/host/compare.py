@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """rxe-bench compare, and the files that rxe-bench writes.
 
-The samples' figures are made up. version-1.json must stay readable as it is.
+The samples version-1*.json must stay readable as they are.
 """
 import csv
 import io
@@ -10,61 +10,19 @@ import json
 import math
 import os
 import resource
-import subprocess
-import tempfile
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-from testlib import ROOT, equal, main, test
+sys.dont_write_bytecode = True
 
-PROGRAM = os.environ.get("RXE_BENCH", ROOT / "build/rxe-bench")
+from comparelib import (BANDWIDTH, LATENCY, LIST, PROGRAM,  # noqa: E402
+                        RECORD, SAMPLES, SERVER, centres, compare, main,
+                        record, report, run, runs, says)
+from testlib import ROOT, equal, test  # noqa: E402
+
 WRITER = ROOT / "build/tests/tools/write-record"
-SAMPLES = ROOT / "tests/tools/samples"
-RECORD = (SAMPLES / "version-1.json").read_text()
-BANDWIDTH = (SAMPLES / "ib_send_bw.txt").read_text()
-LATENCY = (SAMPLES / "ib_send_lat.txt").read_text()
-LIST = (SAMPLES / "list.txt").read_text()
-SERVER = ("\n* Waiting for client to connect... *\n"
-          + BANDWIDTH.replace("TX depth", "RX depth"))
 AWKWARD = "`touch x` \"'\\n @a $b_{c}^2 <i>&amp; 1 é"
-
-
-def run(*command, stdout=subprocess.PIPE, **options):
-    return subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE,
-                          timeout=60, encoding="utf-8", **options)
-
-
-def record(scale=1, **machine):
-    result = json.loads(RECORD)
-    result["machine"].update(machine)
-    for row in result["results"]:
-        row["samples"] = [scale * sample for sample in row["samples"]]
-    return result
-
-
-def compare(old, new, *options):
-    for name, data in ("old", old), ("new", new):
-        if isinstance(data, dict):
-            data = json.dumps(data)
-        Path(name).write_bytes(data.encode() if isinstance(data, str)
-                               else data)
-    return run(PROGRAM, "compare", *options, "old", "new")
-
-
-def report(old, new, *options):
-    return json.loads(compare(old, new, "--json", "-", *options).stdout)
-
-
-def centres(data):
-    return {size["bytes"]: round(size["new"], 4)
-            for size in report(data, data)["sizes"]}
-
-
-def says(done, status, *words):
-    text = done.stderr if status == 2 else done.stdout
-    assert done.returncode == status, done
-    for word in words:
-        assert word in text, f"no {word!r} in {text!r}"
 
 
 def write(kind, path, data=None, **options):
@@ -80,6 +38,21 @@ def svg_texts(path):
 @test
 def version_1_stays_readable():
     equal(centres(RECORD), {64: 19.9998, 65536: 999.9917})
+    whole = (SAMPLES / "version-1-whole.json").read_text()
+    equal(centres(whole), {65536: 7220.8493})
+    says(compare(whole, whole), 0, " 7220.85     6 ")
+
+    def leaves(value, key):
+        if not isinstance(value, dict):
+            return set() if value is None else {key}
+        return set().union(*(leaves(member, f"{key}.{name}")
+                             for name, member in value.items()))
+
+    stored = json.loads(whole)
+    bare = dict(stored, settings={}, machine={"debug_options": []})
+    equal({item["key"] for item in report(whole, bare)["differences"]},
+          (leaves(stored["settings"], "settings")
+           | leaves(stored["machine"], "machine")) - {"machine.debug_options"})
 
 
 @test
@@ -143,7 +116,8 @@ def debug_options_forbid_a_comparison():
     says(compare(BANDWIDTH, debug), 4, "KASAN")
     saved = "WARNING: debug options distort timing: lockdep, KASAN\n"
     says(compare(BANDWIDTH, saved + BANDWIDTH), 4, "lockdep, KASAN")
-    says(compare(debug, saved + BANDWIDTH), 3, "distort the timing of both")
+    says(compare(debug, saved + BANDWIDTH, "--force"), 3,
+         "distort the timing of both")
     says(compare(record(), dict(record(), peer_machine=debug["machine"])),
          4, "peer_machine.debug_options")
     says(compare(record(0.05, debug_options=["lockdep", "KASAN"]), debug),
@@ -165,7 +139,8 @@ def settings_forbid_a_comparison_and_the_rule_does_not():
         says(compare(old, BANDWIDTH.replace(": RC", ": UC")), 4, "RC -> UC")
         says(compare(old, BANDWIDTH.replace("Send BW", "RDMA_Write BW")),
              4, "send -> write")
-    says(compare(record(), BANDWIDTH * 3), 0)
+    says(compare(record(), runs(BANDWIDTH, 3)), 4, "rxe-bench -> perftest")
+    says(compare(record(), runs(BANDWIDTH, 3), "--force"), 0, "forced")
 
 
 @test
@@ -200,12 +175,14 @@ def perftest_tables_are_read_in_every_unit():
 @test
 def joined_runs_are_samples_and_each_counts_once():
     slow = BANDWIDTH.replace("72.21", "36.10")
-    says(compare(BANDWIDTH * 2, slow * 2), 1)
+    says(compare(runs(BANDWIDTH, 2), runs(slow, 2)), 1)
+    says(compare(BANDWIDTH * 2, slow * 2), 3, "counts once")
+    says(compare(BANDWIDTH * 2, slow * 2, "--pool"), 1)
     says(compare(BANDWIDTH, slow), 3, "-50.0%", "--noise")
     says(compare(BANDWIDTH, slow, "--noise", "5"), 1)
-    says(compare(SERVER + BANDWIDTH, slow + SERVER), 3, "server's tables")
+    says(compare(SERVER + BANDWIDTH, slow + SERVER), 3, "server's results")
     says(compare(BANDWIDTH, BANDWIDTH + slow.replace("4096[", "1024[")),
-         2, "mtu is '1024'")
+         2, "mtu is '4096' in the first and '1024'")
 
 
 @test
@@ -224,7 +201,8 @@ def empty_rows_are_discarded_with_a_note():
 
 @test
 def less_time_is_better():
-    says(compare(LATENCY * 2, LATENCY.replace("13.11", "26.22") * 2), 1)
+    says(compare(runs(LATENCY, 2),
+                 runs(LATENCY.replace("13.11", "26.22"), 2)), 1)
     says(compare("1\n1\n", "2\n2\n"), 0, "faster")
     says(compare("1\n1\n", "2\n2\n", "--lower-is-better"), 1)
     says(compare(record(), record(), "--lower-is-better"), 2, "bandwidth")
@@ -232,7 +210,7 @@ def less_time_is_better():
 
 @test
 def a_list_compares_with_one_size():
-    says(compare("6.5\n6.5\n", LATENCY * 2), 1, "taken to be usec")
+    says(compare("6.5\n6.5\n", runs(LATENCY, 2)), 1, "taken to be usec")
     says(compare(LIST, record()), 2, "--size")
     says(compare(LIST, record(), "--size", "65536"), 0)
 
@@ -264,7 +242,8 @@ def bad_input_is_named_with_its_line():
             ("1\n-2\n", "new:2:", "negative"), ("1\n0\n", "new:2:"),
             ("nan\n", "new:1:"), ("1\n2 3\n", "new:2:"), ("1\n5%\n", "new:2:"),
             ("1\nfailed\n2\n", "new:2:"), ("0x10\n", "new:1:"),
-            (RECORD[:300], "truncated"), (RECORD * 2, "after the record"),
+            (RECORD[:300], "truncated"), (RECORD * 2, "two results"),
+            (RECORD + "1.5\n", "after the record"),
             (dict(record(), version=2), "version 2", "upgrade"),
             (record(-1), "results[0]"), ({"a": 1}, "not a measurement"),
             (record(debug_options="KASAN"), "debug_options"),
@@ -300,11 +279,11 @@ def no_escape_reaches_the_terminal():
     escape = "\x1b[2J\x9b\x07"
     for done in (compare(record(), record(**{escape: escape}),
                          "--labels", f"{escape},b"),
-                 compare(LIST, "1\n" + escape),
                  compare(LIST, LIST, "--" + escape),
                  run(PROGRAM, "compare", escape, escape)):
         text = done.stdout + done.stderr
         assert "?[2J" in text and not set(text) & set("\x1b\x9b\x07"), text
+    says(compare(LIST, "1\n\x1b#8" + escape), 2, "'?#8???'")
 
 
 @test
@@ -319,6 +298,20 @@ def plots_keep_names_and_labels_as_text():
         assert text in texts, (text, texts)
     equal(sorted(os.listdir()), ["new", "old", name])
     os.chdir("..")
+
+
+@test
+def any_label_leaves_the_svg_whole():
+    for label in ("a]]>b]]]>>", "<![CDATA[x]]>", "&#0;&#x1;&lt;&", "-->--",
+                  "{/Bold x}^2_3~a@b", "\\U+221E\\n\\101\\", "%s%n", "';'#"):
+        says(compare(record(), record(emulator=label), "--plot", "a.svg",
+                     "--labels", f"{label},new"), 0)
+        assert {label, f"new: emulated by {label}"} <= set(svg_texts("a.svg"))
+    says(compare(record(), record(), "--plot", "a.svg", "--labels",
+                 b"a\x01\x7f\xff\xed\xa0\x80b,c\xef\xbf\xbe\nd"), 0)
+    assert {"a??????b", "c??? d"} <= set(svg_texts("a.svg"))
+    says(write("plot", "a.svg", record(kernel="]]>")), 0)
+    assert "RC SEND bandwidth, Linux ]]>" in svg_texts("a.svg")
 
 
 @test
@@ -361,6 +354,9 @@ def writing_follows_links_and_keeps_the_mode():
     equal(json.loads(Path("links/target").read_text()), record(2))
     equal(os.stat("links/target").st_mode & 0o777, 0o640)
     equal(sorted(os.listdir("links")), ["link", "target"])
+    os.symlink("unused", "links/dangling")
+    says(compare("1\n", "", "--json", "links/dangling"), 2, "empty")
+    assert not Path("links/unused").exists()
     os.symlink("loop", "loop")
     says(write("json", "loop"), 2, "symbolic links")
 
@@ -390,6 +386,4 @@ def streams_are_written_in_place():
     equal(Path("log").read_text(), "table\n" + write("json", "-").stdout * 2)
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    os.chdir(scratch)
-    main()
+main()

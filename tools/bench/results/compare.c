@@ -15,9 +15,9 @@
 static const char help[] =
 	"usage: rxe-bench compare [OPTION]... OLD NEW\n"
 	"\n"
-	"Say whether NEW is slower than OLD. Each is a file from --json, the saved output\n"
-	"of perftest or rxe-bench (join several runs for several samples), or a list of\n"
-	"numbers, one a line. - is standard input.\n"
+	"Say whether NEW is slower than OLD. Each is a file from --json or --out_json,\n"
+	"the output of perftest or rxe-bench, also in a mail or a log (join several runs\n"
+	"for several samples), or a list of numbers, one a line. - is standard input.\n"
 	"\n"
 	"  --confidence PERCENT  for all sizes together (99)\n"
 	"  --tolerance PERCENT   a loss up to this counts as the same (5)\n"
@@ -27,7 +27,9 @@ static const char help[] =
 	"  --paired              the files' samples were measured in turns: divide each\n"
 	"                        of NEW by the one in the same place in OLD\n"
 	"  --size BYTES          compare only this size\n"
-	"  --force               compare although debug options or settings differ\n"
+	"  --force               compare although debug options, tools or settings differ\n"
+	"  --pool                all tables in a file are runs of one thing, whatever\n"
+	"                        stands before or between them\n"
 	"  --plot FILE.svg|png   plot both, and NEW's baselines\n"
 	"  --labels OLD,NEW      what to call the two, instead of their file names\n"
 	"  --json FILE           also write the comparison; - prints it, and no table\n"
@@ -48,6 +50,7 @@ struct request {
 	const char *paths[SIDES];
 	const char *json, *plot;
 	__u64 size;		/* 0 for all */
+	bool pool;
 };
 
 static void parse_labels(struct comparison *c, char *text)
@@ -64,7 +67,10 @@ static void parse_labels(struct comparison *c, char *text)
 
 static void parse_options(struct comparison *c, struct request *request, int argc, char **argv)
 {
-	enum { CONFIDENCE = 256, TOLERANCE, NOISE, LOWER, PAIRED, SIZE, FORCE, PLOT, LABELS, JSON };
+	enum {
+		CONFIDENCE = 256, TOLERANCE, NOISE, LOWER, PAIRED, SIZE, FORCE, POOL, PLOT, LABELS,
+		JSON
+	};
 	static const struct option options[] = {
 		{ "confidence", required_argument, NULL, CONFIDENCE },
 		{ "tolerance", required_argument, NULL, TOLERANCE },
@@ -73,6 +79,7 @@ static void parse_options(struct comparison *c, struct request *request, int arg
 		{ "paired", no_argument, NULL, PAIRED },
 		{ "size", required_argument, NULL, SIZE },
 		{ "force", no_argument, NULL, FORCE },
+		{ "pool", no_argument, NULL, POOL },
 		{ "plot", required_argument, NULL, PLOT },
 		{ "labels", required_argument, NULL, LABELS },
 		{ "json", required_argument, NULL, JSON },
@@ -105,6 +112,9 @@ static void parse_options(struct comparison *c, struct request *request, int arg
 			break;
 		case FORCE:
 			c->force = true;
+			break;
+		case POOL:
+			request->pool = true;
 			break;
 		case PLOT:
 			request->plot = optarg;
@@ -194,6 +204,17 @@ static void note_lone_sizes(struct comparison *c, int side)
 	json_decref(sizes);
 }
 
+/* Such a table is compared with anything. */
+static void note_bare_table(struct comparison *c, int side)
+{
+	const struct dataset *set = &c->sets[side], *other = &c->sets[!side];
+
+	if (set->source == SOURCE_TABLE && !json_object_get(set->series->settings, "verb") &&
+	    json_object_get(other->series->settings, "verb"))
+		note(c, "%s: its table has no title, and is taken to be of the same test",
+		     c->labels[side]);
+}
+
 static void pair_sizes(struct comparison *c, __u64 size)
 {
 	const struct dataset *set = &c->sets[OLD];
@@ -225,6 +246,8 @@ static void judge(struct comparison *c, __u64 size)
 	adopt_size(c, OLD, size);
 	adopt_size(c, NEW, size);
 	c->unit = c->sets[OLD].unit;
+	note_bare_table(c, OLD);
+	note_bare_table(c, NEW);
 	compare_machines(c);
 	pair_sizes(c, size);
 
@@ -272,7 +295,7 @@ int compare_main(int argc, char **argv)
 	parse_options(&c, &request, argc, argv);
 	check_paths(&request);
 	for (side = OLD; side < SIDES; side++) {
-		dataset_load(&c.sets[side], request.paths[side]);
+		dataset_load(&c.sets[side], request.paths[side], request.pool);
 		labels[side] = printable(c.labels[side] ?: request.paths[side]);
 		c.labels[side] = labels[side];
 		json_array_foreach(c.sets[side].notes, i, text)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the readers share. */
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +42,8 @@ void dataset_note(struct dataset *set, const char *format, ...)
 	va_start(args, format);
 	text = message(format, args);
 	va_end(args);
-	json_array_append_new(set->notes, json_string(text));
+	if (!count || strcmp(text, json_string_value(json_array_get(set->notes, count - 1))))
+		json_array_append_new(set->notes, json_string(text));
 	free(text);
 }
 
@@ -59,6 +59,11 @@ struct series *dataset_find(const struct dataset *set, __u64 bytes)
 	if (!set->count)
 		return NULL;
 	return bsearch(&bytes, set->series, set->count, sizeof(*set->series), by_size);
+}
+
+void *grow(void *array, size_t count, size_t size)
+{
+	return count & (count - 1) ? array : xrealloc(array, 2 * count, size);
 }
 
 struct series *dataset_add(struct dataset *set, size_t line, __u64 bytes, double sample)
@@ -83,10 +88,8 @@ struct series *dataset_add(struct dataset *set, size_t line, __u64 bytes, double
 		*series = (struct series){ .bytes = bytes, .settings = json_object() };
 	}
 
-	/* The array doubles whenever its length reaches a power of two. */
 	samples = &series->samples;
-	if (!(samples->count & (samples->count - 1)))
-		samples->values = xrealloc(samples->values, 2 * samples->count, sizeof(sample));
+	samples->values = grow(samples->values, samples->count, sizeof(sample));
 	samples->values[samples->count++] = sample;
 	return series;
 }
@@ -105,53 +108,22 @@ void dataset_free(struct dataset *set)
 	free(set->error);
 }
 
-char *trim(char *text)
+/*
+ * These are what every record has, and what only tables tell; a table may lack any.
+ * All others are written only where they are not at their default.
+ */
+static const char *const plain_settings[] = {
+	"verb", "latency", "iterations", "duration", "mtu", "qps", "tx_depth", "rx_depth",
+	"connection", "bidirectional", "inline_size", "post_list", "cq_mod", "rdma_cm", "events",
+	"outstanding", "verify", "one_thread", "remote", "tool", "end", "statistic",
+};
+
+bool implies_default(const json_t *settings, const char *key)
 {
-	char *end = text + strlen(text);
+	size_t i;
 
-	while (end > text && isspace((unsigned char)end[-1]))
-		*--end = '\0';
-	while (isspace((unsigned char)*text))
-		text++;
-	return text;
-}
-
-/* A prompt's sign ends a word, and follows no digit: "5% slower" is none. */
-bool is_prompt(const char *line)
-{
-	const char *at;
-
-	for (at = line; (at = strpbrk(at, "$#%>")); at++) {
-		bool after_digit = at > line && isdigit((unsigned char)at[-1]);
-
-		if (at[1] && at[1] != ' ')
-			continue;
-		if (memchr(line, '@', at - line) || (*at == '$' && !isdigit((unsigned char)*line)))
-			return true;
-		if (!after_digit && !strchr("0123456789+-.", *line))
-			return true;
-		/* Only the first sign can end a prompt. */
-		break;
-	}
-	return false;
-}
-
-bool is_number(const char *text, double *value)
-{
-	char *end;
-
-	*value = strtod(text, &end);
-	return end > text && !*end && !strpbrk(text, "xX");
-}
-
-size_t count_lines(const char *text, const char *prefix)
-{
-	size_t count = 0;
-
-	while (*text) {
-		text += strspn(text, " \t\n");
-		count += !strncmp(text, prefix, strlen(prefix));
-		text = strchrnul(text, '\n');
-	}
-	return count;
+	for (i = 0; i < ARRAY_SIZE(plain_settings); i++)
+		if (!strcmp(key, plain_settings[i]))
+			return false;
+	return json_object_get(settings, "verb") && !json_object_get(settings, key);
 }

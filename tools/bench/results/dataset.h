@@ -4,8 +4,10 @@
 #define DATASET_H
 
 #include <jansson.h>
+#include <stdint.h>
 
 #include "results/stats.h"
+#include "results/text.h"
 #include "util.h"
 
 #define MAX_FILE_SIZE	(16 * MIB)
@@ -16,6 +18,10 @@
 
 #define UNIT_BANDWIDTH	"MiB/s"
 #define UNIT_LATENCY	"usec"
+
+#define PERFTEST	"perftest"
+#define RXE_BENCH	"rxe-bench"
+#define DEFAULT_SETTING	"(default)"
 
 enum source { SOURCE_RECORD, SOURCE_TABLE, SOURCE_LIST };
 
@@ -37,16 +43,20 @@ struct dataset {
 	size_t error_line;	/* or 0 */
 };
 
-/* Fills @set, or only its error. Either way it needs dataset_free(). */
-bool dataset_parse(struct dataset *set, const void *data, size_t size);
+/*
+ * Fills @set, or only its error. Either way it needs dataset_free().
+ * @pool is the user's word that all its tables are runs of one thing.
+ */
+bool dataset_parse(struct dataset *set, const void *data, size_t size, bool pool);
 /* "-" is standard input. Dies with EXIT_USAGE. */
-void dataset_load(struct dataset *set, const char *path);
+void dataset_load(struct dataset *set, const char *path, bool pool);
 void dataset_free(struct dataset *set);
 struct series *dataset_find(const struct dataset *set, __u64 bytes);
+/* Whether @settings say, by lacking @key, that it had its default. */
+bool implies_default(const json_t *settings, const char *key);
 
 /* The rest is for the readers. Text has lines that end in LF, and may be written to. */
 bool read_record(struct dataset *set, const char *text, const char *start);
-bool read_tables(struct dataset *set, char *text);
 bool read_list(struct dataset *set, char *text);
 
 /* Returns false. */
@@ -57,12 +67,7 @@ void dataset_note(struct dataset *set, const char *format, ...);
 /* Returns the series that took the sample, or NULL with the error set. */
 struct series *dataset_add(struct dataset *set, size_t line, __u64 bytes, double sample);
 
-/* Without the white space around it. */
-char *trim(char *text);
-bool is_prompt(const char *line);
-/* Whether all of @text is a number in decimal notation, inf or nan. */
-bool is_number(const char *text, double *value);
-/* How many lines of @text begin with @prefix, after any white space. */
-size_t count_lines(const char *text, const char *prefix);
+/* Makes room for one more after @count. The array doubles at each power of two. */
+void *grow(void *array, size_t count, size_t size);
 
 #endif

@@ -109,17 +109,34 @@ void compare_machines(struct comparison *c)
 	compare_machine(c, "peer_machine");
 }
 
+static void add_defaults(json_t *flat, const struct series *lacking, const struct series *other)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(other->settings, key, value) {
+		char *name = xasprintf("settings.%s", key);
+
+		if (implies_default(lacking->settings, key))
+			json_object_set_new(flat, name, json_string(DEFAULT_SETTING));
+		free(name);
+	}
+}
+
 void compare_settings(struct comparison *c, const struct series *old, const struct series *new)
 {
-	json_t *flat[SIDES] = { json_object(), json_object() };
+	const struct series *series[SIDES] = { old, new };
+	json_t *flat[SIDES];
 	int side;
 
-	/* A record's latencies are medians, while some of perftest's tables have means. */
-	for (side = OLD; side < SIDES; side++)
-		if (c->sets[side].source == SOURCE_RECORD)
-			json_object_set_new(flat[side], "settings.statistic", json_string("median"));
-	flatten(flat[OLD], "settings", old->settings);
-	flatten(flat[NEW], "settings", new->settings);
+	for (side = OLD; side < SIDES; side++) {
+		/* A record's latencies are medians, while some of perftest's tables have means. */
+		flat[side] = c->sets[side].source != SOURCE_RECORD ? json_object() :
+			     json_pack("{ss ss}", "settings.tool", RXE_BENCH,
+				       "settings.statistic", "median");
+		flatten(flat[side], "settings", series[side]->settings);
+		add_defaults(flat[side], series[side], series[!side]);
+	}
 	add_all(c, flat, true);
 }
 

@@ -15,7 +15,7 @@ static bool refuse(struct dataset *set, size_t number, const char *line)
 }
 
 /* What begins otherwise may be a sample in a form that we do not know. */
-static bool is_title(const char *line)
+static bool may_be_title(const char *line)
 {
 	return isalpha((unsigned char)*line) || !strpbrk(line, "0123456789");
 }
@@ -34,7 +34,7 @@ bool read_list(struct dataset *set, char *text)
 		if (is_number(line, &value)) {
 			if (!dataset_add(set, number, 0, value))
 				return false;
-		} else if (!set->count && is_title(line)) {
+		} else if (!set->count && may_be_title(line)) {
 			dataset_note(set, "line %zu is taken for a title: '%.60s'", number, line);
 		} else {
 			return refuse(set, number, line);

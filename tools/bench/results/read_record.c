@@ -17,16 +17,17 @@ static size_t line_of(const char *text, const char *at)
 	return line;
 }
 
-/* A second record must not go unnoticed. */
+/* A log may go on after the record, but more results must not go unnoticed. */
 static bool check_rest(struct dataset *set, const char *text, const char *end)
 {
 	char *copy = xasprintf("%s", end), *rest = copy, *line;
 	size_t number = line_of(text, end);
 	bool ok = true;
+	double value;
 
 	for (; ok && (line = strsep(&rest, "\n")); number++) {
 		line = trim(line);
-		if (*line == '{' || (*line && !is_prompt(line)))
+		if (*line == '{' || *line == '"' || is_number(line, &value))
 			ok = dataset_fail(set, number, "text after the record: keep one a file");
 	}
 	free(copy);

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reading the saved output of perftest's programs, or our own. */
-#include <math.h>
+/* Reading the tables that perftest's programs print, and our own. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "results/dataset.h"
 #include "results/results.h"
+#include "results/runs.h"
 
 #define MAX_COLUMNS	16
-#define MAX_OPTIONS	100
-#define SERVER_BANNER	"* Waiting for client"
-#define DIGITS		"0123456789"
+#define MAX_WRAPS	3
+#define RULE		"-----"
+#define NO_RUN		SIZE_MAX
 
 /* The first of these in a heading is the column to read. */
 static const struct measure {
@@ -21,333 +20,339 @@ static const struct measure {
 } measures[] = {
 	{ "BW average[MB/sec]", UNIT_BANDWIDTH, 1, NULL },
 	{ "BW average[MiB/sec]", UNIT_BANDWIDTH, 1, NULL },
-	{ "BW average[Gb/sec]", UNIT_BANDWIDTH, 1e9 / 8 / MIB, NULL },
+	{ "BW average[Gb/sec]", UNIT_BANDWIDTH, GBITS_TO_MIB, NULL },
 	{ "t_typical[usec]", UNIT_LATENCY, 1, "median" },
 	{ "t_avg[usec]", UNIT_LATENCY, 1, "mean" },
 };
 
-/* What stands above a table, and its key in a record. */
-static const struct label {
-	const char *text;
-	const char *key;
-	bool of_machine;
-} labels[] = {
-	{ "Connection type", "connection", false },
-	{ "Number of qps", "qps", false },
-	{ "TX depth", "tx_depth", false },
-	{ "RX depth", "rx_depth", false },
-	{ "CQ Moderation", "cq_mod", false },
-	{ "Post List", "post_list", false },
-	{ "Mtu", "mtu", false },
-	{ "Max inline data", "inline_size", false },
-	{ "Outstand reads", "outstanding", false },
-	{ "Using SRQ", "srq", false },
-	{ "Dual-port", "dual_port", false },
-	{ "Device", "device", true },
-	{ "Link type", "link_type", true },
-};
-
-static const struct {
-	const char *word;
-	const char *verb;
-} verbs[] = {
-	{ "Send ", "send" }, { "Write ", "write" }, { "Read ", "read" }, { "Atomic ", "atomic" },
-};
-
+/* Where one speaker is in its output. */
 struct reader {
-	struct dataset *set;
-	size_t line;
-	bool clients_only;	/* both ends are there, and a run must count once */
-	bool banner;		/* the next table is a server's */
-	json_t *pending;	/* settings for the next table */
-	size_t discarded, first_discarded;
+	struct runs *runs;
+	struct header next;	/* for the next table */
+	struct header waiting;	/* another title came before its table */
+	bool banner;		/* the next title or table is a server's */
+	bool one_way;		/* it is one direction of --report-both */
+	enum { ELSEWHERE, IN_TABLE, IN_HISTOGRAM, IN_DETAILS } place;
 
 	/* The latest table. */
+	const struct line *heading;
+	struct header header;
 	const struct measure *measure;
-	json_t *settings;
-	bool open, skipped;
+	bool partial;		/* one direction */
+	size_t run;		/* that takes its rows, or NO_RUN */
 	size_t rows, columns, value_column;
-	size_t rate_column;	/* or 0 */
+	size_t rate_column, least_column;	/* or 0 */
 };
 
-/* A number as printed, and half a unit of its last place. */
-struct figure {
-	double value;
-	double error;
-};
-
-static void set_text(json_t *object, const char *key, const char *text)
-{
-	char *clean = printable(text);
-
-	json_object_set_new(object, key, json_string(clean));
-	free(clean);
-}
-
-/* "RDMA_Write Bidirectional BW Test" begins a run. */
-static void read_title(struct reader *r, const char *line)
-{
-	size_t i;
-
-	for (i = 0; i < ARRAY_SIZE(verbs); i++) {
-		if (!strcasestr(line, verbs[i].word))
-			continue;
-		json_object_clear(r->pending);
-		set_text(r->pending, "verb", verbs[i].verb);
-		set_text(r->pending, "bidirectional", strstr(line, "Bidirectional") ? "1" : "0");
-		set_text(r->pending, "test", line);
-	}
-}
-
-/* "Number of qps   : 1		Transport type : IB" */
-static void read_labels(struct reader *r, const char *line)
-{
-	const struct label *l;
-
-	for (l = labels; l < labels + ARRAY_SIZE(labels); l++) {
-		const char *at = strstr(line, l->text);
-		char value[64];
-
-		if (!at || sscanf(at + strlen(l->text), " : %63[^[ \t]", value) != 1)
-			continue;
-		set_text(l->of_machine ? json_object_get(r->set->record, "machine") : r->pending,
-			 l->key, value);
-	}
-}
-
-/* One run with debug options taints the whole file. */
-static void read_warning(struct reader *r, char *line, const char *prefix, const char *key)
-{
-	json_t *machine = json_object_get(r->set->record, key), *options;
-
-	if (strncmp(line, prefix, strlen(prefix)))
-		return;
-	if (!machine) {
-		machine = json_object();
-		json_object_set_new(r->set->record, key, machine);
-	}
-	options = json_array();
-	json_object_set_new(machine, "debug_options", options);
-	for (line += strlen(prefix); line && json_array_size(options) < MAX_OPTIONS;) {
-		char *name = printable(trim(strsep(&line, ",")));
-
-		json_array_append_new(options, json_string(name));
-		free(name);
-	}
-}
+#define fail(r, line, ...) dataset_fail((r)->runs->set, (line)->number, __VA_ARGS__)
 
 /* After the size and the iterations, each column has a unit in brackets. */
-static size_t columns_before(const char *line, const char *end)
+static size_t columns_before(const char *text, const char *end)
 {
 	size_t count = 2;
 
-	for (; line < end; line++)
-		count += *line == '[';
+	for (; text < end; text++)
+		count += *text == '[';
 	return count;
 }
 
-static void check_closed(struct reader *r)
+static size_t column_of(const char *text, const char *name)
 {
-	if (r->open && !r->skipped)
-		dataset_note(r->set, "a table is not closed by line %zu: it may be incomplete",
-			     r->line);
+	const char *at = strstr(text, name);
+
+	return at ? columns_before(text, at) : 0;
 }
 
-static bool read_heading(struct reader *r, const char *line)
+static void leave_table(struct reader *r)
 {
-	const char *rate = strstr(line, "MsgRate[Mpps]");
-	const struct measure *m = measures;
-	struct dataset *set = r->set;
+	if (r->place == IN_TABLE && r->rows && !r->partial)
+		dataset_note(r->runs->set, "the table at line %u is not closed: %s",
+			     r->heading->number, "it may be incomplete");
+	r->place = ELSEWHERE;
+}
 
-	while (!strstr(line, m->heading))
-		if (++m == measures + ARRAY_SIZE(measures))
-			return dataset_fail(set, r->line, "the heading is truncated or unknown: %s",
-					    "it needs BW average, t_typical or t_avg, with a unit");
-	if (set->unit && strcmp(set->unit, m->unit))
-		return dataset_fail(set, r->line, "bandwidth and latency are mixed: %s",
-				    "keep each test in a file of its own");
-	if (r->skipped && !r->rows)
-		return dataset_fail(set, r->line, "a server's and a client's lines are mixed: %s",
-				    "save the client's output alone");
-	check_closed(r);
+static bool continues_heading(const char *text)
+{
+	return !strstr(text, "#bytes") && (strstr(text, "sec]") || strstr(text, "[Mpps]") ||
+					   strstr(text, "[%]"));
+}
 
-	/* A heading with nothing above it keeps the settings of the table before. */
-	if (json_object_size(r->pending) || !r->settings) {
-		json_decref(r->settings);
-		r->settings = r->pending;
-		r->pending = json_object();
+static bool continues_row(const char *text)
+{
+	return text[strspn(text, DIGITS)] == '.' && !text[strspn(text, DIGITS ". ")];
+}
+
+/* A mail program may have wrapped @line. It is whole with @fields, unless that is 0. */
+static char *unwrap(struct reader *r, struct line *line, bool (*continues)(const char *text),
+		    size_t fields)
+{
+	const struct transcript *t = r->runs->transcript;
+	char *text = xasprintf("%s", line->text), *longer;
+	struct line *next;
+
+	for (next = line + 1; next < t->lines + t->count && next <= line + MAX_WRAPS; next++) {
+		if ((fields && count_fields(text) >= fields) || !continues(squeeze(next->text)))
+			break;
+		longer = xasprintf("%s %s", text, next->text);
+		free(text);
+		text = longer;
+		next->taken = true;
 	}
-	if (m->statistic)
-		set_text(r->settings, "statistic", m->statistic);
+	return text;
+}
 
-	set->unit = m->unit;
-	r->measure = m;
-	r->open = true;
-	r->skipped = r->banner && r->clients_only;
+static bool read_columns(struct reader *r, struct line *line)
+{
+	char *text = unwrap(r, line, continues_heading, 0);
+	const struct measure *m = measures, *end = m + ARRAY_SIZE(measures);
+
+	while (m < end && !strstr(text, m->heading))
+		m++;
+	if (m < end) {
+		r->measure = m;
+		r->columns = columns_before(text, strchr(text, '\0')) + !!strstr(text, "tps average");
+		r->value_column = column_of(text, m->heading);
+		r->rate_column = column_of(text, "MsgRate[Mpps]");
+		r->least_column = column_of(text, "t_min[usec] t_max[usec]");
+	}
+	free(text);
+	return m < end || fail(r, line, "the heading is truncated or unknown: %s",
+			       "it needs BW average in MB, MiB or Gb/sec, or t_typical or t_avg in usec");
+}
+
+static void move_header(struct header *to, struct header *from)
+{
+	header_free(to);
+	*to = *from;
+	header_init(from);
+}
+
+static void take_banner(struct reader *r)
+{
+	if (r->banner)
+		header_set(&r->next, "end", SERVER_END);
 	r->banner = false;
-	r->rows = 0;
-	r->columns = columns_before(line, line + strlen(line)) + !!strstr(line, "tps average");
-	r->value_column = columns_before(line, strstr(line, m->heading));
-	r->rate_column = rate ? columns_before(line, rate) : 0;
-	return true;
 }
 
-static size_t decimals(const char *field)
+/* Two ends that write to one file may both print their headers first. */
+static void take_header(struct reader *r)
 {
-	const char *point = strchr(field, '.');
+	bool bare = !json_object_size(r->next.settings) && !json_object_size(r->next.machines);
 
-	return point ? strspn(point + 1, DIGITS) : 0;
-}
-
-static struct figure figure(const char *field, double scale)
-{
-	return (struct figure){ strtod(field, NULL) * scale, scale / 2 / exp10(decimals(field)) };
-}
-
-/* Two decimals say little of small messages, whose rate has many more. */
-static struct figure best_figure(const struct reader *r, char **fields, __u64 bytes)
-{
-	struct figure plain = figure(fields[r->value_column], r->measure->scale), rate;
-
-	if (!r->rate_column)
-		return plain;
-	rate = figure(fields[r->rate_column], 1e6 * bytes / MIB);
-	if (rate.error < plain.error && fabs(rate.value - plain.value) <= 2 * plain.error)
-		return rate;
-	return plain;
-}
-
-static bool merge_settings(struct reader *r, struct series *series)
-{
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(r->settings, key, value) {
-		json_t *earlier = json_object_get(series->settings, key);
-
-		if (earlier && !json_equal(earlier, value))
-			return dataset_fail(r->set, r->line,
-					    "%s is '%.60s' in this run and '%.60s' in another: %s",
-					    key, json_string_value(value),
-					    json_string_value(earlier),
-					    "keep runs with other settings in another file");
-		json_object_set(series->settings, key, value);
+	take_banner(r);
+	if (!bare) {
+		move_header(&r->header, &r->next);
+	} else if (json_object_size(r->waiting.settings)) {
+		move_header(&r->header, &r->waiting);
+	} else if (r->place != IN_HISTOGRAM && !r->partial) {
+		/* It is another run, with the settings of the one before. */
+		json_object_del(r->header.settings, "end");
+		*r->header.local = '\0';
+		*r->header.remote = '\0';
 	}
+	json_object_update(r->header.settings, r->next.settings);
+	json_object_clear(r->next.settings);
+	header_finish(&r->header);
+}
+
+static bool read_heading(struct reader *r, struct line *line)
+{
+	if (r->place == IN_TABLE && !r->rows &&
+	    (header_is_servers(&r->header) || json_object_size(r->waiting.settings)))
+		return fail(r, line, "a server's and a client's lines are mixed: %s",
+			    "save the client's output alone");
+	if (r->one_way && !r->heading)
+		return fail(r, line, "this is one direction of --report-both: %s",
+			    "keep the table above it, which has the total");
+	if (!read_columns(r, line))
+		return false;
+	if (!r->one_way)
+		take_header(r);
+	else if (r->run != NO_RUN)
+		header_set(&r->runs->all[r->run].header, "bidirectional", "1");
+	leave_table(r);
+
+	r->place = IN_TABLE;
+	r->heading = line;
+	r->partial = r->one_way;
+	r->one_way = false;
+	r->run = NO_RUN;
+	r->rows = 0;
 	return true;
 }
 
-/* @last says that the file ends here, with no newline. */
-static bool read_row(struct reader *r, char *line, bool last)
+static bool is_numeric(const char *field)
 {
-	char *fields[MAX_COLUMNS], *field, *rest;
-	struct series *series;
-	struct figure sample;
+	size_t length = strspn(field, DIGITS ",.-");
+
+	return length > strspn(field, ",.-") && strchr(" ", field[length]);
+}
+
+/* A damaged row is one too, but not "6.5.0" or "2 runs". */
+static bool is_row(const char *text)
+{
+	const char *at = strchr(text, ' ');
+	size_t numbers = 1;
+
+	if (!at || !is_numeric(text))
+		return false;
+	if (is_numeric(at + 1))
+		return true;
+	for (; at; at = strchr(at + 1, ' '))
+		numbers += is_numeric(at + 1);
+	return numbers >= 3;
+}
+
+/* @cut says that the text may have ended in the middle of a number. */
+static bool read_fields(struct reader *r, const struct line *line, char *text, bool cut)
+{
+	struct cells cells = { .scale = r->measure->scale };
+	char *fields[MAX_COLUMNS], *field;
 	size_t count = 0;
 	double value;
-	__u64 bytes;
 
-	for (; (field = strtok_r(line, " \t", &rest)); line = NULL) {
+	while ((field = strsep(&text, " "))) {
 		if (!is_number(field, &value))
-			return dataset_fail(r->set, r->line, "'%.40s' in a row is %s", field,
-					    strchr(field, ',') ? "ambiguous: write 1234.5" :
-					    "not a number: repair or remove the row");
+			return fail(r, line, "'%.40s' in a row is %s", field,
+				    strchr(field, ',') ? "ambiguous: write 1234.5" :
+				    "not a number: repair or remove the row");
 		if (count == r->columns || count == MAX_COLUMNS)
-			return dataset_fail(r->set, r->line, "the row is longer than %s",
-					    "its heading: repair or remove it");
+			return fail(r, line, "the row is longer than its heading: repair or remove it");
 		fields[count++] = field;
+		cells_add_number(&cells, value);
 	}
-	if (count < r->columns || (last && decimals(fields[count - 1]) < (r->rate_column ? 6 : 2)))
-		return dataset_fail(r->set, r->line, "the row is truncated: %s",
-				    "copy the whole output again, or remove the row");
-	if (strlen(fields[0]) > 12)
-		return dataset_fail(r->set, r->line, "no message is that large: remove the row");
+	if (count < r->columns ||
+	    (cut && decimals(fields[count - 1]) < (r->rate_column == count - 1 ? 6 : 2)))
+		return fail(r, line, "the row is truncated: %s",
+			    "copy the whole output again, or remove the row");
 
-	bytes = strtoull(fields[0], NULL, 10);
-	sample = best_figure(r, fields, bytes);
-	if (!sample.value || !isfinite(sample.value)) {
-		if (!r->discarded++)
-			r->first_discarded = r->line;
-		return true;
+	cells.bytes = fields[0];
+	cells.value = fields[r->value_column];
+	cells.rate = r->rate_column ? fields[r->rate_column] : NULL;
+	cells.least = r->least_column ? fields[r->least_column] : NULL;
+	cells.most = r->least_column ? fields[r->least_column + 1] : NULL;
+	if (r->run == NO_RUN) {
+		r->run = runs_begin(r->runs, r->rows > 1 ? line : r->heading, &r->header,
+				    r->measure->unit);
+		r->runs->all[r->run].partial = r->partial;
+		if (r->measure->statistic)
+			header_set(&r->runs->all[r->run].header, "statistic", r->measure->statistic);
 	}
-	series = dataset_add(r->set, r->line, bytes, sample.value);
-	if (!series)
-		return false;
-	series->samples.rounding = fmax(series->samples.rounding, sample.error / sample.value);
-	return merge_settings(r, series);
+	return runs_add_row(r->runs, r->run, line, &cells);
 }
 
-static bool ends_with(const char *text, const char *suffix)
+static bool read_row(struct reader *r, struct line *line)
 {
-	size_t length = strlen(text);
-
-	return length >= strlen(suffix) && !strcmp(text + length - strlen(suffix), suffix);
-}
-
-static bool read_line(struct reader *r, char *line, bool last)
-{
-	/* Warnings and prompts begin with something else than a number. */
-	size_t length = strspn(line, DIGITS ",.-");
-	bool row = length > strspn(line, ",.-") && strchr(" \t", line[length]) && !is_prompt(line);
-
-	if (!strncmp(line, "#bytes", strlen("#bytes")))
-		return read_heading(r, line);
-
-	if (row && r->open) {
-		r->rows++;
-		if (strspn(line, DIGITS) < length)
-			return dataset_fail(r->set, r->line, "the size '%.*s' is %s",
-					    (int)fmin(length, 40), line,
-					    "negative or ambiguous: write it in digits alone");
-		return r->skipped || read_row(r, line, last);
-	}
-
-	if (row && !line[strspn(line, DIGITS ". \t")]) {
-		dataset_note(r->set, "line %zu is outside any table, and is ignored", r->line);
-	} else if (!strncmp(line, "-----", 5)) {
-		/* A rule under the heading does not close the table. */
-		r->open &= !r->rows;
-	} else if (!strncmp(line, SERVER_BANNER, strlen(SERVER_BANNER))) {
-		r->banner = true;
-	} else if (ends_with(line, " Test")) {
-		read_title(r, line);
-	} else {
-		read_labels(r, line);
-		read_warning(r, line, DEBUG_WARNING, "machine");
-		read_warning(r, line, PEER_DEBUG_WARNING, "peer_machine");
-	}
-	return true;
-}
-
-bool read_tables(struct dataset *set, char *text)
-{
-	size_t servers = count_lines(text, SERVER_BANNER);
-	struct reader r = {
-		.set = set,
-		.pending = json_object(),
-		.clients_only = servers && count_lines(text, "#bytes") > servers,
-	};
+	char *text = unwrap(r, line, continues_row, r->columns);
+	/* A server writes the end of its row late, after a client that shares its file. */
+	char *rule = strstr(text, RULE), *interrupt = strstr(text, "^C");
 	bool ok = true;
-	char *line;
 
-	set->source = SOURCE_TABLE;
-	set->record = json_pack("{s{}}", "machine");
-	while (ok && (line = strsep(&text, "\n"))) {
-		r.line++;
-		ok = read_line(&r, trim(line), !text);
-	}
-	json_decref(r.pending);
-	json_decref(r.settings);
-	if (!ok)
+	if (rule)
+		*rule = '\0';
+	r->rows++;
+	if (interrupt)
+		dataset_note(r->runs->set, "the row at line %u was interrupted, and is ignored",
+			     line->number);
+	else
+		ok = read_fields(r, line, trim(text), line->number == r->runs->transcript->unended);
+	if (rule)
+		r->place = ELSEWHERE;
+	free(text);
+	return ok;
+}
+
+static void read_title(struct reader *r, const char *text)
+{
+	leave_table(r);
+	if (!header_get(&r->next, "verb"))
+		json_object_clear(r->next.settings);
+	move_header(&r->waiting, &r->next);
+	take_banner(r);
+	header_read_title(&r->next, text);
+}
+
+static bool read_warning(struct reader *r, const char *text, const char *prefix, const char *key)
+{
+	if (!starts_with(text, prefix))
 		return false;
-
-	check_closed(&r);
-	if (r.clients_only)
-		dataset_note(set, "it has both ends' output: the server's tables are ignored");
-	if (r.discarded && !set->count)
-		return dataset_fail(set, r.first_discarded, "every row is 0.00, inf or nan: %s",
-				    "measure again, with more iterations");
-	if (r.discarded)
-		dataset_note(set, "rows of 0.00, inf or nan are discarded: %zu, from line %zu on",
-			     r.discarded, r.first_discarded);
+	record_debug_options(r->runs->set, key, text + strlen(prefix));
 	return true;
+}
+
+/* Returns whether it is a benchmark's output. */
+static bool read_other(struct reader *r, const char *text)
+{
+	if (starts_with(text, RULE)) {
+		/* A rule under the heading does not close the table. */
+		if (r->place != IN_TABLE || r->rows)
+			r->place = ELSEWHERE;
+	} else if (starts_with(text, "* Waiting for client")) {
+		r->banner = true;
+	} else if (is_title(text)) {
+		read_title(r, text);
+	} else if (!strcmp(text, "Local results:") || !strcmp(text, "Remote results:")) {
+		r->one_way = true;
+	} else if (starts_with(text, "#, ") && r->heading) {
+		r->place = IN_HISTOGRAM;
+	} else if (starts_with(text, "Means of the runs") || starts_with(text, "Profile: ")) {
+		r->place = IN_DETAILS;
+		if (r->run != NO_RUN)
+			header_set(&r->runs->all[r->run].header, "tool", RXE_BENCH);
+	} else {
+		return r->place == IN_DETAILS || (r->place == IN_HISTOGRAM && is_numeric(text)) ||
+		       read_warning(r, text, DEBUG_WARNING, "machine") ||
+		       read_warning(r, text, PEER_DEBUG_WARNING, "peer_machine") ||
+		       header_read_line(&r->next, text);
+	}
+	return true;
+}
+
+static bool read_line(struct reader *r, struct line *line)
+{
+	const char *text = squeeze(line->text);
+	bool unended = line->number == r->runs->transcript->unended;
+
+	line->taken = true;
+	if (line->telltale == OF_TABLE)
+		return read_heading(r, line);
+	if (r->place == IN_TABLE && (is_row(text) || (unended && line[-1].taken && is_numeric(text))))
+		return read_row(r, line);
+	if (!*text || read_other(r, text))
+		return true;
+
+	line->taken = false;
+	if (starts_with(text, "^C") || (is_prompt(text) && strpbrk(text, "@$")))
+		leave_table(r);
+	/* This may be a caption, so the rows below it are a run of their own. */
+	r->run = NO_RUN;
+	if (r->rows && !json_object_size(r->next.settings))
+		json_object_clear(r->waiting.settings);
+	return true;
+}
+
+bool read_tables(struct runs *runs)
+{
+	struct transcript *t = runs->transcript;
+	struct reader *readers = xcalloc(t->speaker_count, sizeof(*readers)), *r;
+	struct line *line;
+	bool ok = true;
+
+	for (r = readers; r < readers + t->speaker_count; r++) {
+		*r = (struct reader){ .runs = runs, .run = NO_RUN };
+		header_init(&r->next);
+		header_init(&r->waiting);
+		header_init(&r->header);
+	}
+	for_each_line(line, t)
+		if (ok && !line->taken && !is_quoted(t, line))
+			ok = read_line(&readers[line->speaker], line);
+	for (r = readers; r < readers + t->speaker_count; r++) {
+		leave_table(r);
+		header_free(&r->next);
+		header_free(&r->waiting);
+		header_free(&r->header);
+	}
+	free(readers);
+	return ok;
 }
