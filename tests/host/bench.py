@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """The arithmetic of scripts/bench/; nothing is timed here."""
+import json
 import sys
 
 from testlib import ROOT, equal, main, test
 
 sys.path.insert(0, str(ROOT / "scripts/bench"))
 from benchlib import (BenchError, congestion, limits, loopback,  # noqa: E402
-                      perftest, schedule, uml_profile)
+                      perftest, repeatability, schedule, uml_profile)
 from benchlib.compare import Spread, ratio, spread  # noqa: E402
 from benchlib.samples import Results, Sample  # noqa: E402
 
@@ -82,6 +83,18 @@ def ratios_are_taken_within_a_round():
 def contestants_take_turns_to_go_first():
     plan = schedule.interleave({"a": [None], "b": [None]}, 3)
     equal("".join(contestant for _, contestant, _ in plan), "abbaab")
+
+
+@test
+def a_start_that_stands_apart_is_counted_in_each_of_its_pairs():
+    record = json.loads((SAMPLES / "version-1.json").read_text())
+    entry = {**record["results"][0], "cpu_speed": 1000}
+    found = repeatability.tally([
+        {**record, "results": [{**entry, "samples": [mean - 1, mean + 1] * 5}]}
+        for mean in (1000, 1000, 400)])
+    equal((found.pairs, found.different, found.undecided), (3, 2, 0))
+    equal((round(found.between, 3), round(found.within * 800, 3)),
+          (0.433, 0.333))
 
 
 @test

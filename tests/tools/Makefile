@@ -5,6 +5,7 @@
 # plant-fault.so: preloaded, it makes one request deliver a wrong byte.
 # other-driver.so: preloaded, it makes soft-RoCE pass for hardware.
 # spy-verbs.so: preloaded, it logs some verbs.
+# log-pages.so: preloaded, it notes the physical pages of each buffer.
 TOP := ../..
 O ?= $(TOP)/build/tests/tools
 BENCH := $(TOP)/tools/bench
@@ -15,7 +16,7 @@ COMMON := $(BENCH)/util.c $(wildcard $(BENCH)/*.h $(BENCH)/*/*.h) ../tap/tap.h M
 PROGRAMS := $(addprefix $(O)/,stats-test host-test write-record)
 
 .PHONY: all
-all: $(PROGRAMS) $(O)/plant-fault.so $(O)/other-driver.so $(O)/spy-verbs.so
+all: $(PROGRAMS) $(O)/plant-fault.so $(O)/other-driver.so $(O)/log-pages.so $(O)/spy-verbs.so
 
 $(O)/stats-test: stats-test.c $(BENCH)/results/stats.c
 $(O)/host-test: host-test.c $(addprefix $(BENCH)/host/,counter.c flat.c)

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import ROOT, BenchError
 
+PROGRAM = ROOT / "build/rxe-bench"
 # Its exit statuses for: same or faster, slower, undecided.
 COMPARED = (0, 1, 3)
 ALL_DISCARDED = "every row is 0.00"
@@ -26,14 +27,15 @@ def build() -> None:
         raise BenchError("cannot build rxe-bench: run 'make tools'")
 
 
-def run(old: str, new: str, *options: str) -> list[dict[str, Any]]:
+def run(old: str, new: str, *options: str,
+        program: Path = PROGRAM) -> list[dict[str, Any]]:
     """Compare two files' contents, and return what it says of each size."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "old").write_text(old)
         Path(folder, "new").write_text(new)
         done = subprocess.run(
-            [ROOT / "build/rxe-bench", "compare", "--json=-", *options,
-             "old", "new"], cwd=folder, capture_output=True, text=True)
+            [program, "compare", "--json=-", *options, "old", "new"],
+            cwd=folder, capture_output=True, text=True)
     if done.returncode not in COMPARED:
         raise BenchError(done.stderr.strip() or done.stdout)
     return list(json.loads(done.stdout)["sizes"])

@@ -28,6 +28,9 @@ class Curves:
         for rows in ("results", "baselines") if first is not record else ():
             for entry, more in zip(first[rows], record[rows], strict=True):
                 entry["samples"] += more["samples"]
+                rounds = len(entry["samples"])
+                entry["cpu_speed"] += (more["cpu_speed"]
+                                       - entry["cpu_speed"]) / rounds
         return [Reading(entry["bytes"], entry["mib_per_sec"], "MiB/s",
                         entry["iterations"]) for entry in record["results"]]
 

@@ -10,6 +10,7 @@
 
 PERFTEST_PORT=18515
 STEP_SECONDS=30
+BENCH=build/rxe-bench
 SERVER_OPTIONS=()
 CLIENT_OPTIONS=()
 # On one CPU, a server that only polls would take half of it.
@@ -117,10 +118,24 @@ perftest() {
 	perftest_until never "$@"
 }
 
+# use_bench [PROGRAM]: the rxe-bench of the steps below.
+use_bench() {
+	BENCH=${1:-build/rxe-bench}
+}
+
 # rxe_bench OPTION...: prints the record.
 rxe_bench() {
 	local file
 
 	file=$(mktemp)
-	build/rxe-bench "$@" --json "$file" >/dev/null && echo "$(<"$file")"
+	"$BENCH" "$@" --json "$file" >/dev/null && echo "$(<"$file")"
+}
+
+# rxe_bench_apart OPTION...: the same, with a server that is started by itself.
+rxe_bench_apart() {
+	local server
+
+	"$BENCH" --server --bind 127.0.0.1 >/dev/null &
+	server=$!
+	wait_for_server "$server" && rxe_bench "$@" 127.0.0.1 && wait "$server"
 }
