@@ -20,7 +20,7 @@ log_pages() {
 expect_new_pages() {
 	expect "the buffers" "$(wc -l <"$TMP/pages")" -eq $((RUNS * $1))
 	expect "the pages" "$(wc -w <"$TMP/pages")" -ge $((RUNS * $1 * 16))
-	expect "the pages used again" "$(xargs -n 1 <"$TMP/pages" | sort | uniq -d | wc -l)" -eq 0
+	expect "the pages used again" "$(grep -Eo '[0-9]+' "$TMP/pages" | sort | uniq -d | wc -l)" -eq 0
 }
 
 # each_run_has_new_pages [OPTION]
@@ -57,7 +57,7 @@ old_ends_are_destroyed() {
 	shorten_kallsyms
 	start_server
 	"${BENCH_PREFIX[@]}" "$BENCH" -R -q 2 -n 5 --runs 10000 10.0.0.1 >"$TMP/client" &
-	wait_for grep -q '#bytes' "$TMP/client"
+	wait_for grep -qs '#bytes' "$TMP/client"
 	while ((looks++ < 3)); do
 		pause 0.2
 		kill -STOP "$server"
@@ -75,7 +75,7 @@ neither_end_is_pinned() {
 	fixture local
 	shorten_kallsyms
 	"${BENCH_PREFIX[@]}" "$BENCH" -D 100 >"$TMP/client" &
-	wait_for grep -q '#bytes' "$TMP/client"
+	wait_for grep -qs '#bytes' "$TMP/client"
 	for pid in "$!" "$(pgrep -P "$!")"; do
 		expect "the CPUs of $pid" "$(grep Cpus_allowed: "/proc/$pid/status")" = \
 			"$(grep Cpus_allowed: /proc/self/status)"

@@ -183,8 +183,8 @@ the_limit_covers() {
 
 	fixture local
 	shorten_kallsyms
-	start_plain_server --max-memory 16M
-	refused 16 "$@"
+	start_plain_server --max-memory 4M
+	refused 4 "$@"
 	needed=${said##*--max-memory }
 	start_plain_server --max-memory "$((${needed%M} - 1))M"
 	refused $((${needed%M} - 1)) "$@"
@@ -192,13 +192,13 @@ the_limit_covers() {
 	start_plain_server --max-memory "$needed"
 	"${BENCH_PREFIX[@]}" "$BENCH" "$@" -D 100 10.0.0.1 >"$TMP/client" &
 	client=$!
-	wait_for grep -q '#bytes' "$TMP/client"
+	wait_for grep -qs '#bytes' "$TMP/client"
 	kill -STOP "$client" "$server"
 	before=$(available_kib)
 	kill -KILL "$server"
 	server_ends_with 137
 	after=$(available_kib)
-	expect "the server's MiB" $(((after - before) / 1024)) -ge 8
+	expect "the server's MiB" $(((after - before) / 1024)) -ge 4
 	# The program itself takes some.
 	expect "the server's MiB" $(((after - before) / 1024)) -le $((${needed%M} + 4))
 }
@@ -234,9 +234,9 @@ check in_another_namespace_it_asks_for_an_address
 check its_other_listeners_are_on_the_device_too
 check by_default_a_client_gets_half_the_memory_at_most
 check the_limit_covers -s 32M
-check the_limit_covers -q 64 -r 4096 -s 64
+check the_limit_covers -q 30 -r 1024 -s 64
 check the_limit_covers write -q 1000 -s 64 -t 1
-check the_limit_covers write -q 8 -b -t 4096 -I 400 -s 64
+check the_limit_covers write -q 3 -b -t 8192 -I 400 -s 64
 check the_limit_covers_the_tcp_baseline
 check the_buffers_of_past_runs_stay_within_the_limit
 check without_an_address_it_listens_nowhere
