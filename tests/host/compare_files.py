@@ -252,6 +252,8 @@ def one_direction_is_never_the_total():
     reads_as(total, total + parts)
     equal(samples(total + parts + as_json(VALID, HALF).replace(
         "Send_", "Send_Bidirectional_")), {65536: (1000, 1)})
+    equal(report(total, (total + parts).replace(RULE + "\n", "\n"))["notes"],
+          report(total, total)["notes"])
     refused(parts, "--report-both")
     says(compare(FAST, HEADING + ROW + parts), 4, "bidirectional: 0 -> 1")
 
@@ -304,6 +306,7 @@ def histograms_are_passed_over_and_cycles_refused():
     reads_as(LATENCY, header + heading + "#, usec\n1, 5.31\n2, 5.4\n" + RULE
              + heading + row)
     refused(heading + "2 9 12805.00 75517.50 13481.00 1.1 1.2 1.3 1.4\n", "-C")
+    refused(LATENCY.replace("usec", "cycles"), "-C")
 
 
 def with_results(sample, **results):
@@ -354,6 +357,7 @@ def joined_out_json_files_are_runs():
           {65536: (707.107, 2)})
     equal(samples(FAST + "$ cat out.json\n" + VALID), {65536: (1000, 1)})
     equal(samples(slow.replace("TX_", "RX_") + VALID), {65536: (1000, 1)})
+    says(compare(VALID, slow.replace("TX_", "RX_")), 4, "--out_json_file")
     refused("old\n" + VALID + "new\n" + slow, "two results", "'new'")
     refused(VALID + slow.replace("Send_", "RDMA_Write_"), "verb is 'send'")
 

@@ -5,6 +5,7 @@
 #include "util.h"
 
 #define MAX_LENGTH	500
+#define MAX_MATCHES	6
 
 #define DAY	"((mon|tue|wed|thu|fri|sat|sun),? +)?"
 #define MONTH	"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -32,7 +33,8 @@ bool match(struct expression *expression, const char *text, regmatch_t *where)
 void blank_out(struct expression *expression, char *text)
 {
 	regmatch_t at;
+	int count;
 
-	while (match(expression, text, &at))
+	for (count = 0; count < MAX_MATCHES && match(expression, text, &at); count++)
 		memset(text + at.rm_so, ' ', at.rm_eo - at.rm_so);
 }

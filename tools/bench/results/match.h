@@ -17,7 +17,7 @@ extern struct expression time_stamp;
 
 /* @where may be NULL. A very long text matches nothing, since searching it would be slow. */
 bool match(struct expression *expression, const char *text, regmatch_t *where);
-/* Puts spaces over every match. */
+/* Puts spaces over the first few matches. */
 void blank_out(struct expression *expression, char *text);
 
 #endif

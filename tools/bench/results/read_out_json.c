@@ -99,6 +99,9 @@ static bool finish(struct reader *r)
 	    !strcmp(header_get(&r->header, "tool") ?: "", PERFTEST))
 		dataset_note(r->runs->set, "%s: %s", "its JSON is taken for the total of -b",
 			     "with --report-both, perftest stores one direction and does not say so");
+	if (header_is_servers(&r->header))
+		dataset_note(r->runs->set, "it has a server's JSON: %s",
+			     "two ends in one folder each need an --out_json_file of their own");
 	run = runs_begin(r->runs, r->info, &r->header, bandwidth ? UNIT_BANDWIDTH : UNIT_LATENCY);
 	ok = runs_add_row(r->runs, run, r->results, cells);
 	reset(r);

@@ -164,6 +164,8 @@ static bool read_heading(struct reader *r, struct line *line)
 	if (r->one_way && !r->heading)
 		return fail(r, line, "this is one direction of --report-both: %s",
 			    "keep the table above it, which has the total");
+	if (strstr(line->text, "[cycles]"))
+		return fail(r, line, IN_CYCLES);
 	if (!read_columns(r, line))
 		return false;
 	if (!r->one_way)
@@ -293,6 +295,7 @@ static bool read_other(struct reader *r, const char *text)
 		read_title(r, text);
 	} else if (!strcmp(text, "Local results:") || !strcmp(text, "Remote results:")) {
 		r->one_way = true;
+		r->place = ELSEWHERE;
 	} else if (starts_with(text, "#, ") && r->heading) {
 		r->place = IN_HISTOGRAM;
 	} else if (starts_with(text, "Means of the runs") || starts_with(text, "Profile: ")) {

@@ -90,8 +90,7 @@ bool runs_add_row(struct runs *runs, size_t index, const struct line *line,
 		return dataset_fail(runs->set, line->number,
 				    "no message is that large: remove the row");
 	if (is_cycles(cells->least) && is_cycles(cells->most) && is_cycles(cells->value))
-		return dataset_fail(runs->set, line->number, "these are cycles, not usec: %s",
-				    "measure again without -C");
+		return dataset_fail(runs->set, line->number, IN_CYCLES);
 
 	run->rows = grow(run->rows, run->count, sizeof(*run->rows));
 	run->rows[run->count++] = (struct row){

@@ -5,6 +5,7 @@
 
 #include "results/transcript.h"
 
+#define IN_CYCLES	"these are cycles, not usec: measure again without -C"
 #define SERVER_END	"server, or client with --reversed"
 
 /* What is said above a table. All values are printable strings. */
