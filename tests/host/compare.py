@@ -58,7 +58,7 @@ def version_1_stays_readable():
 @test
 def each_verdict_has_its_status_and_the_last_line():
     for scale, status, verdict in ((1, 0, "same"), (1.2, 0, "faster"),
-                                   (0.9, 1, "slower"), (0.97, 3, "undecided")):
+                                   (0.8, 1, "slower"), (0.97, 3, "undecided")):
         done = compare(record(), record(scale))
         says(done, status)
         assert done.stdout.splitlines()[-1].startswith(f"Verdict: {verdict}")

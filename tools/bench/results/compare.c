@@ -22,7 +22,8 @@ static const char help[] =
 	"  --confidence PERCENT  for all sizes together (99)\n"
 	"  --tolerance PERCENT   a loss up to this counts as the same (5)\n"
 	"  --noise PERCENT       the standard deviation between runs, assumed where a\n"
-	"                        file has only one sample of a size\n"
+	"                        file has only one sample of a size, and between\n"
+	"                        two starts of rxe-bench (1)\n"
 	"  --lower-is-better     the lists hold times, not speeds\n"
 	"  --paired              the files' samples were measured in turns: divide each\n"
 	"                        of NEW by the one in the same place in OLD\n"
@@ -169,8 +170,6 @@ static void check_paths(const struct request *request)
 	}
 }
 
-#define note(c, ...) json_array_append_new((c)->notes, json_sprintf(__VA_ARGS__))
-
 /* A list has no size and no unit of its own. */
 static void adopt_size(struct comparison *c, int side, __u64 size)
 {
@@ -268,6 +267,7 @@ static void judge(struct comparison *c, __u64 size)
 		c->count = 0;
 	free(keys);
 
+	allow_for_drift(c);
 	c->verdict = stats_judge(c->changes, c->count, &c->criteria);
 	for (i = 0; i < c->count; i++) {
 		if (isnan(c->changes[i].ratio.low)) {

@@ -25,6 +25,11 @@ struct comparison {
 	enum verdict verdict;
 };
 
+#define note(c, ...) json_array_append_new((c)->notes, json_sprintf(__VA_ARGS__))
+
+/* drift.c. Fills in what the samples of each change cannot show. */
+void allow_for_drift(struct comparison *c);
+
 /* differences.c */
 void compare_machines(struct comparison *c);
 void compare_settings(struct comparison *c, const struct series *old, const struct series *new);

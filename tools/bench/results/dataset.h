@@ -29,6 +29,7 @@ enum source { SOURCE_RECORD, SOURCE_TABLE, SOURCE_LIST };
 struct series {
 	__u64 bytes;
 	struct samples samples;
+	double cpu_speed;	/* while they were taken; 0 if unknown */
 	json_t *settings;	/* flat; tables of several runs may differ by size */
 };
 

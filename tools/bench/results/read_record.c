@@ -7,6 +7,8 @@
 #include "results/results.h"
 
 #define RESTORE		"restore the file, or measure again"
+#define MIN_CPU_SPEED	1e-6
+#define MAX_CPU_SPEED	1e6
 
 static size_t line_of(const char *text, const char *at)
 {
@@ -75,7 +77,7 @@ static bool bad_result(struct dataset *set, size_t index, const char *problem)
 static bool read_result(struct dataset *set, size_t index, json_t *result)
 {
 	const char *unit = json_string_value(json_object_get(result, "unit")) ?: "";
-	json_t *samples = json_object_get(result, "samples"), *sample;
+	json_t *samples = json_object_get(result, "samples"), *sample, *speed;
 	json_t *size = json_object_get(result, "bytes");
 	json_int_t bytes = json_integer_value(size), lost;
 	struct series *series = NULL;
@@ -101,6 +103,11 @@ static bool read_result(struct dataset *set, size_t index, json_t *result)
 	}
 	if (!series)
 		return bad_result(set, index, "has no \"samples\"");
+
+	speed = json_object_get(result, "cpu_speed");
+	series->cpu_speed = json_number_value(speed);
+	if (speed && !(series->cpu_speed >= MIN_CPU_SPEED && series->cpu_speed <= MAX_CPU_SPEED))
+		return bad_result(set, index, "has a wrong \"cpu_speed\"");
 
 	json_decref(series->settings);
 	series->settings = json_incref(json_object_get(set->record, "settings"));

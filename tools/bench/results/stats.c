@@ -184,6 +184,42 @@ static enum verdict classify(struct interval ratio, const struct criteria *crite
 	return best < 0 ? VERDICT_SLOWER : VERDICT_UNDECIDED;
 }
 
+static struct interval widen(struct interval ratio, double risk, double deviation)
+{
+	double margin = hypot(log(ratio.high / ratio.value), t_quantile(risk, INFINITY) * deviation);
+
+	if (!deviation)
+		return ratio;
+	return (struct interval){ ratio.value, ratio.value / exp(margin), ratio.value * exp(margin) };
+}
+
+/* It must also hold the ratio that would have been if the CPU had kept its speed. */
+static struct interval allow_for_cpu(struct interval ratio, double cpu_change,
+				     const struct criteria *criteria)
+{
+	double undo = criteria->lower_is_better ? 1 + cpu_change : 1 / (1 + cpu_change);
+
+	return (struct interval){
+		ratio.value, ratio.low * fmin(undo, 1), ratio.high * fmax(undo, 1)
+	};
+}
+
+static void conclude(struct change *c, struct interval seen, double risk,
+		     const struct criteria *criteria)
+{
+	struct interval wide = widen(seen, risk, c->unseen.deviation);
+
+	c->ratio = allow_for_cpu(wide, c->unseen.cpu_change, criteria);
+	c->verdict = classify(c->ratio, criteria);
+	if (!c->unseen.suspected ||
+	    c->verdict == classify(widen(wide, risk, c->unseen.suspected), criteria))
+		return;
+	if (c->verdict == VERDICT_SLOWER)
+		c->verdict = VERDICT_UNDECIDED;
+	else if (c->verdict == VERDICT_FASTER)
+		c->verdict = VERDICT_SAME;
+}
+
 enum verdict stats_judge(struct change *changes, size_t count, const struct criteria *criteria)
 {
 	enum verdict verdict = count ? VERDICT_SAME : VERDICT_NOT_COMPARABLE;
@@ -200,10 +236,9 @@ enum verdict stats_judge(struct change *changes, size_t count, const struct crit
 			risk /= 2;
 		c->old_centre = exp(old.centre);
 		c->new_centre = exp(new.centre);
-		c->ratio = to_interval(criteria->paired ? divide_pairs(c, criteria->noise) :
-							  subtract(new, old),
-				       risk, c->old.rounding + c->new.rounding);
-		c->verdict = classify(c->ratio, criteria);
+		conclude(c, to_interval(criteria->paired ? divide_pairs(c, criteria->noise) :
+							   subtract(new, old),
+					risk, c->old.rounding + c->new.rounding), risk, criteria);
 		if (c->verdict > verdict)
 			verdict = c->verdict;
 	}

@@ -56,9 +56,17 @@ struct samples {
 	double rounding;	/* the relative error with which they were printed */
 };
 
-/* One size of a comparison. stats_judge() fills in all but @old and @new. */
+/* Errors that all samples of a side share, as fractions. Each is for both sides together. */
+struct unseen {
+	double deviation;	/* a standard deviation, which widens the interval */
+	double suspected;	/* another, which only "slower" and "faster" must withstand */
+	double cpu_change;	/* of the CPU's own speed, which the samples may follow or not */
+};
+
+/* One size of a comparison. stats_judge() fills in all but the first three. */
 struct change {
 	struct samples old, new;
+	struct unseen unseen;
 	double old_centre, new_centre;
 	struct interval ratio;
 	struct interval pairs;	/* if paired, the median, lowest and highest of their ratios */
