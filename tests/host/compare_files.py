@@ -33,6 +33,7 @@ STAMPS = ("2027-01-02T15:18:{s:02}.{n:07}Z ",
           "test\tRun perftest\t2027-01-02T15:18:{s:02}.{n:07}Z ",
           "[2027-01-02T15:18:{s:02}.{n:03}Z] ", "15:18:{s:02}  ",
           "[{n:5}.{n:06}] ", "[{n:5}.{n:06}][ T12] ", "17987654{s:02} ",
+          "[{s:4}.{n:02}] ",
           "[Sat Jan  2 15:18:{s:02} 2027] ", "{month} {s:2} 23:59:{s:02} ",
           "Jan 02 15:18:{s:02} box ib_send_bw[812]: ", "#7 {n}.{s} ",
           "{n:6}\t", "6.12.log:{n}:", "1/2 09:{s:02} PM ")
@@ -94,6 +95,8 @@ def a_prefix_changes_nothing():
     for prefix in QUOTES + STAMPS + HOSTS:
         for text in runs(BANDWIDTH, 3), LATENCY, debug, UNQUOTED, RECORD:
             reads_as(text, prefixed(text, prefix))
+    reads_as(runs(FAST, 2), re.sub(r"(?m)^(?! #)", "# ", runs(FAST, 2)))
+    equal(samples(HEADING + "#" + HALF + ROW), {65536: (1000, 1)})
 
 
 @test

@@ -15,8 +15,8 @@
 #define ZONE	"(Z| ?[+-][0-9]{2}:?[0-9]{2}|( [A-Z]{3,4})? [0-9]{4})?"
 /* The marks around a fraction tell it from a part of an IP address. */
 #define SECONDS	"(^|[[( +])[0-9]+\\.[0-9]{3,}($|[]) s:])|\\<[0-9]{10,}(\\.[0-9]+)?\\>"
-/* Docker's build gives its step, and four digits of seconds. */
-#define STEP	"^#[0-9]+ [0-9]+\\.[0-9]+"
+/* A shorter one could be a version, unless it is padded or follows a step of Docker's build. */
+#define STEP	"(\\[ +|^#[0-9]+ )[0-9]+\\.[0-9]+"
 
 struct expression time_stamp = { .source = "\\<(" DATE ")?" CLOCK ZONE "|" SECONDS "|" STEP };
 

@@ -170,6 +170,20 @@ bool same_source(const struct transcript *t, const struct line *a, const struct 
 	return !strcmp(t->speakers[a->speaker].source ?: "", t->speakers[b->speaker].source ?: "");
 }
 
+/* Whoever comments a table out may spare its heading, which has the mark already. */
+static bool has_commented_rows(const struct transcript *t, const struct line *heading)
+{
+	const struct line *line;
+	bool found = false;
+
+	for (line = heading + 1; line < t->lines + t->count && line <= heading + NEARBY; line++) {
+		if (*line->text != '#')
+			return found && !isdigit((unsigned char)*line->text);
+		found |= isdigit((unsigned char)line->text[strspn(line->text, "# \t")]) != 0;
+	}
+	return found;
+}
+
 static bool meet_speaker(struct dataset *set, struct transcript *t, size_t index)
 {
 	struct line *line = &t->lines[index];
@@ -182,6 +196,8 @@ static bool meet_speaker(struct dataset *set, struct transcript *t, size_t index
 		return true;
 	while (length && isblank((unsigned char)line->text[length - 1]))
 		length--;
+	if (!length && line->telltale == OF_TABLE && has_commented_rows(t, line))
+		length = 1;
 
 	speaker = &t->speakers[find_speaker(t, line->text, &known)];
 	if (!length) {
