@@ -168,8 +168,7 @@ the_timeout_and_the_retries_are_kept() {
 	local start
 
 	only_ours "counts other retries"
-	scratch_fixture veth
-	shorten_kallsyms
+	on veth
 	start_server
 	note_counters
 	nft "table inet wall { chain input { type filter hook input priority 0
@@ -419,6 +418,8 @@ a_row_has_counters_the_cpus_share_and_no_peak() {
 	expect_said $'CPU_Util?%?\n*\n\thw_counters/rdma_sends=60\n\thw_counters/sent_pkts=0\n'
 	expect_figure 3 'x == 0'
 	expect_figure 6 'x > 5 && x <= 100'
+	bench -n 1 --runs 1 -s 1 --one-thread --cpu_util
+	expect_said "CPU_Util of 0 was not measured"
 }
 
 a_figure_below_its_limit_fails() {
@@ -461,8 +462,24 @@ only_other_work_makes_another_record() {
 	expect_record "$TMP/same.json" \
 		"r['settings'] == json.load(open('$TMP/plain.json'))['settings']" \
 		'"qp_timeout" not in r["settings"]'
-	bench_ends_with 4 compare --noise 5 "$TMP/plain.json" "$TMP/other.json"
-	expect_said retry_count
+	for kind in .json .txt -out.json; do
+		bench_ends_with 4 compare --noise 5 "$TMP/plain$kind" "$TMP/other$kind"
+		expect_said retry_count
+	done
+}
+
+# The options are one word, with commas between them.
+compare_reads_the_row_of_the_record() {
+	local options kind
+
+	IFS=, read -ra options <<<"$1"
+	on local
+	once "${options[@]}" --json "$TMP/a.json" --out_json_file "$TMP/a.out"
+	echo "$said" >"$TMP/a.txt"
+	for kind in txt out; do
+		bench compare --noise 0.01 --json "$TMP/verdict" "$TMP/a.json" "$TMP/a.$kind"
+		expect_record "$TMP/verdict" 'abs(r["sizes"][0]["ratio"] - 1) < 0.01'
+	done
 }
 
 for options in send,--use-srq,-q,3,-b,--recv_post_list,7 send,--use-srq,-q,3,-c,UD,-r,20,--mr_per_qp \
@@ -508,6 +525,10 @@ check a_row_has_counters_the_cpus_share_and_no_peak
 check a_figure_below_its_limit_fails
 check out_json_has_perftests_layout
 check only_other_work_makes_another_record
+for options in -b,--report-both,-N,--cpu_util,-W,hw_counters/rdma_sends --latency,-H,--cpu_util \
+	write,--write_with_imm,--report_gbits -g,--use-srq; do
+	check compare_reads_the_row_of_the_record "$options"
+done
 check a_write_has_its_immediate
 check an_atomic_compares_and_swaps
 check the_server_sends_when_reversed

@@ -101,7 +101,7 @@ static json_t *describe_row(const json_t *entry, const struct options *options)
 		json_object_set_new(row, "MsgRate",
 				    json_real(figure_of(entry, FIGURE_MESSAGE_RATE, options)));
 	}
-	if (options->cpu_util)
+	if (json_is_number(member(entry, "cpu_percent")))
 		json_object_set(row, "CPU_util", json_object_get(entry, "cpu_percent"));
 	return row;
 }

@@ -122,7 +122,7 @@ void print_table_row(const json_t *entry, const struct latencies *latencies,
 	pad = options->settings.latency ? 27 - print_latency(entry, options) :
 					  17 - print_bandwidth(entry, entry, options);
 	if (options->cpu_util)
-		printf(isnan(busy) ? "%*s -" : "%*s %.2f", pad, "", busy);
+		printf("%*s %.2f", pad, "", fmax(busy, 0));
 	putchar('\n');
 	json_object_foreach(json_object_get(entry, "counters"), name, growth)
 		printf("\t%s=%lld\n", name, json_integer_value(growth));

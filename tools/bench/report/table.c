@@ -69,6 +69,7 @@ static void print_notes(const json_t *record, const struct columns *columns, int
 	const json_t *overheads = member(record, "overheads"), *entry;
 	const json_t *machine = member(overheads, "machine_counters");
 	const json_t *thread = member(overheads, "thread_counters");
+	bool too_short = false;
 	double lost = 0;
 	size_t i;
 
@@ -76,8 +77,12 @@ static void print_notes(const json_t *record, const struct columns *columns, int
 		printf(" ! %d of %d did NOT get within %g%% at %g%% confidence: %s\n", wide, rows,
 		       number_at(record, "rule.width"), number_at(record, "rule.confidence"),
 		       "raise --runs, -n or -D.");
-	json_array_foreach(member(record, "results"), i, entry)
+	json_array_foreach(member(record, "results"), i, entry) {
 		lost += number_at(entry, "lost_messages");
+		too_short |= json_is_null(member(entry, "cpu_percent"));
+	}
+	if (too_short)
+		puts(" A CPU_Util of 0 was not measured, as its runs took under 0.1 s: raise -n or -D.");
 	if (lost)
 		printf(" %.0f messages were lost, and are not counted.\n", lost);
 	if (!strcmp(text_at(record, "settings.verb"), "write") &&
