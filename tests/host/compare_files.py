@@ -272,6 +272,10 @@ def other_work_gets_no_verdict_and_is_not_pooled():
         FAST.replace(" Mtu", " Test with events. Using rxe0_comp0\n Mtu"),
         # The client of --reversed prints what a server does.
         SERVER, OWN, own_with("Other settings : sl=1, odp=1")]
+    for other in "post_list=4", "cq_mod=5", "events=1", "one_thread=1":
+        for old in OWN_RECORD, own_with("Other settings : none"):
+            says(compare(old, own_with(f"Other settings : {other}")), 4,
+                 other.split("=")[0])
     for old, new in itertools.permutations(tables, 2):
         says(compare(old, new), 4, "--force")
         # Without addresses, a server's table passes for the other end's.

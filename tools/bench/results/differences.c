@@ -132,7 +132,8 @@ void compare_settings(struct comparison *c, const struct series *old, const stru
 	for (side = OLD; side < SIDES; side++) {
 		/* A record's latencies are medians, while some of perftest's tables have means. */
 		flat[side] = c->sets[side].source != SOURCE_RECORD ? json_object() :
-			     json_pack("{ss ss}", "settings.tool", RXE_BENCH,
+			     json_pack("{ss ss ss}", "settings.tool", RXE_BENCH,
+				       "settings.cq_mod", DEFAULT_SETTING,
 				       "settings.statistic", "median");
 		flatten(flat[side], "settings", series[side]->settings);
 		add_defaults(flat[side], series[side], series[!side]);

@@ -146,6 +146,11 @@ static void read_others(struct header *header, char *text)
 {
 	char *value, *key;
 
+	/* The line has these too, unless they are at their defaults. */
+	header_set(header, "post_list", "1");
+	header_set(header, "cq_mod", DEFAULT_SETTING);
+	header_set(header, "events", "0");
+	header_set(header, "one_thread", "0");
 	while ((value = strsep(&text, " "))) {
 		if (ends_with(value, ","))
 			value[strlen(value) - 1] = '\0';

@@ -198,13 +198,20 @@ json_t *settings_to_json(const struct settings *settings)
 	return object;
 }
 
+/* Whether the heading has no line for it. */
+static bool is_other(const struct field *field)
+{
+	return is_optional(field) || field == find("post_list") || field == find("cq_mod") ||
+	       field == find("events") || field == find("one_thread");
+}
+
 const char *settings_others(const struct settings *settings)
 {
 	const struct field *field;
 	char *text = "";
 
 	for_each_field(field)
-		if (is_optional(field) && !same(settings, &default_settings, field))
+		if (is_other(field) && !same(settings, &default_settings, field))
 			text = xasprintf("%s%s%s=%s", text, *text ? ", " : "", field->key,
 					 text_of(settings, field));
 	return *text ? text : "none";

@@ -101,7 +101,7 @@ void settings_check(const struct settings *settings);
 
 /* From @immediate on, those that have their default are left out. */
 json_t *settings_to_json(const struct settings *settings);
-/* Those from @immediate on, as "srq=1, sl=3", or "none". */
+/* Those that differ from their default and have no line in the heading: "srq=1, sl=3", or "none". */
 const char *settings_others(const struct settings *settings);
 /* Takes a client's settings; dies if they are bad, or contradict those given here. */
 void settings_adopt(struct settings *own, const json_t *theirs);
