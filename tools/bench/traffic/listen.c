@@ -86,8 +86,8 @@ static void listen_at_port(struct listeners *all, struct device *device,
 			listen_at_gid(all, device, interfaces);
 }
 
-static void listen_at_device(struct listeners *all, struct ibv_device *listed, int wished_port,
-			     const struct ifaddrs *interfaces)
+static void listen_at_device(struct listeners *all, struct ibv_device *listed,
+			     const struct device_wish *wish, const struct ifaddrs *interfaces)
 {
 	struct device device = { .context = ibv_open_device(listed) };
 	int port;
@@ -98,9 +98,10 @@ static void listen_at_device(struct listeners *all, struct ibv_device *listed, i
 		device.attr.phys_port_cnt = 0;
 	for (port = 1; port <= device.attr.phys_port_cnt; port++) {
 		device.port = port;
-		if ((!wished_port || port == wished_port) &&
+		if ((!wish->port || port == wish->port) &&
 		    !ibv_query_port(device.context, port, &device.port_attr) &&
-		    device.port_attr.state == IBV_PORT_ACTIVE)
+		    device.port_attr.state == IBV_PORT_ACTIVE &&
+		    (!wish->link_layer || device.port_attr.link_layer == wish->link_layer))
 			listen_at_port(all, &device, interfaces);
 	}
 	ibv_close_device(device.context);
@@ -116,7 +117,7 @@ static void listen_at_devices(struct listeners *all, const struct device_wish *w
 		die(EXIT_FAILURE, "cannot list the devices' addresses (%m): name one with --bind");
 	for (listed = list; *listed; listed++)
 		if (!wish->name || !strcmp(wish->name, ibv_get_device_name(*listed)))
-			listen_at_device(all, *listed, wish->port, interfaces);
+			listen_at_device(all, *listed, wish, interfaces);
 	freeifaddrs(interfaces);
 	ibv_free_device_list(list);
 	if (!all->count)
