@@ -81,7 +81,7 @@ def json_gives_the_ratio_and_its_interval():
           ("rxe-bench-compare", 1, "slower"))
     size = result["sizes"][0]
     assert math.isclose(size["ratio"], 0.5), size
-    assert 0.45 < size["low"] < 0.5 < size["high"] < 0.55, size
+    assert 0.4 < size["low"] < 0.5 < size["high"] < 0.6, size
     equal(result["differences"], [{"key": "machine.kernel", "old": "6.12.0",
                                    "new": "6.13", "blocking": False}])
     says(compare("1\n", "2\n", "--json", "out"), 3, "Verdict")

@@ -21,10 +21,13 @@ def outcome(old, new, *options):
 
 
 @test
-def two_starts_differ_by_a_percent_each():
+def two_starts_differ_by_more_than_their_runs_show():
     equal(outcome(start(100), start(100)), ("same", 0.964, 1.037))
-    equal(outcome(start(100), start(97)), ("undecided", 0.935, 1.006))
-    equal(outcome(start(100), start(94)), ("slower", 0.906, 0.975))
+    equal(outcome(start(100), start(94)), ("undecided", 0.858, 1.03))
+    equal(outcome(start(100), start(90)), ("slower", 0.822, 0.986))
+    says(compare(start(100), start(94)), 3, "several times in turns")
+    equal(outcome(start(100), start(106))[0], "same")
+    equal(outcome(start(100), start(112))[0], "faster")
 
 
 @test
@@ -37,24 +40,24 @@ def noise_states_another_figure_and_pairs_need_none():
 
 @test
 def a_slower_cpu_is_no_regression():
-    equal(outcome(start(100), start(90, 900)), ("undecided", 0.868, 1.037))
+    equal(outcome(start(100), start(90, 900)), ("undecided", 0.822, 1.095))
     says(compare(start(100), start(90, 900)), 3,
          "the CPU itself ran up to 10% slower for new")
     equal(outcome(start(90, unit="usec"), start(100, 900, "usec")),
-          ("undecided", 0.964, 1.152))
+          ("undecided", 0.913, 1.217))
     equal(outcome(start(100), start(80, 900))[0], "slower")
 
 
 @test
 def a_faster_cpu_hides_none():
-    equal(outcome(start(100), start(100, 1100)), ("undecided", 0.877, 1.037))
+    equal(outcome(start(100), start(100, 1100)), ("undecided", 0.83, 1.095))
 
 
 @test
 def another_kind_of_cpu_is_what_is_compared():
     other = start(90, 900)
     other["machine"]["cpu"] = "Other"
-    equal(outcome(start(100), other), ("slower", 0.868, 0.933))
+    equal(outcome(start(100), other), ("slower", 0.822, 0.986))
 
 
 @test

@@ -23,7 +23,7 @@ static const char help[] =
 	"  --tolerance PERCENT   a loss up to this counts as the same (5)\n"
 	"  --noise PERCENT       the standard deviation between runs, assumed where a\n"
 	"                        file has only one sample of a size, and between\n"
-	"                        two starts of rxe-bench (1)\n"
+	"                        two starts of rxe-bench (1 to 2.5)\n"
 	"  --lower-is-better     the lists hold times, not speeds\n"
 	"  --paired              the files' samples were measured in turns: divide each\n"
 	"                        of NEW by the one in the same place in OLD\n"
@@ -269,6 +269,7 @@ static void judge(struct comparison *c, __u64 size)
 
 	allow_for_drift(c);
 	c->verdict = stats_judge(c->changes, c->count, &c->criteria);
+	explain_drift(c);
 	for (i = 0; i < c->count; i++) {
 		if (isnan(c->changes[i].ratio.low)) {
 			note(c, "one sample cannot tell a change from noise: %s %s",

@@ -29,6 +29,8 @@ struct comparison {
 
 /* drift.c. Fills in what the samples of each change cannot show. */
 void allow_for_drift(struct comparison *c);
+/* After the verdict, says what would decide it where more runs cannot. */
+void explain_drift(struct comparison *c);
 
 /* differences.c */
 void compare_machines(struct comparison *c);

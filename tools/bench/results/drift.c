@@ -7,9 +7,11 @@
 
 #include "results/comparison.h"
 
-/* Standard deviations: of what the CPU's speed leaves unexplained, and of a buffer's pages. */
-#define DRIFT		0.01
-#define PLACEMENT	0.04
+/* Standard deviations of a start: what the CPU's speed leaves unexplained, in a guest. */
+#define CALM		0.01
+#define RESTLESS	0.025
+/* With the CPU's speed unknown, and one placement of the buffers. */
+#define OLDER		0.04
 /* A smaller change of the CPU's speed is allowed for in silence. */
 #define NOTABLE		0.02
 
@@ -34,10 +36,12 @@ static void allow_for_size(struct comparison *c, struct change *change, __u64 by
 		const struct series *series = dataset_find(&c->sets[side], bytes);
 
 		speeds[side] = series->cpu_speed;
-		if (shared_its_buffers(&c->sets[side], series))
-			unseen->suspected = hypot(unseen->suspected, PLACEMENT);
-		else if (series->cpu_speed && series->samples.count > 1)
-			unseen->deviation = hypot(unseen->deviation, c->criteria.noise ?: DRIFT);
+		if (shared_its_buffers(&c->sets[side], series)) {
+			unseen->restless = hypot(unseen->restless, OLDER);
+		} else if (series->cpu_speed && series->samples.count > 1) {
+			unseen->calm = hypot(unseen->calm, c->criteria.noise ?: CALM);
+			unseen->restless = hypot(unseen->restless, c->criteria.noise ?: RESTLESS);
+		}
 	}
 	/* Between two kinds of CPU, their difference is what is asked for. */
 	if (speeds[OLD] && speeds[NEW] &&
@@ -64,7 +68,21 @@ void allow_for_drift(struct comparison *c)
 		     "measure one right after the other");
 	for (side = OLD; side < SIDES; side++)
 		if (shared_its_buffers(&c->sets[side], dataset_find(&c->sets[side], c->bytes[0])))
-			note(c, "%s: an older rxe-bench %s, so its intervals are too narrow and %s",
+			note(c, "%s: an older rxe-bench %s, so %s",
 			     c->labels[side], "gave all runs the same buffers and pinned its ends",
 			     "only a large change counts: measure it again");
+}
+
+void explain_drift(struct comparison *c)
+{
+	const struct change *change;
+
+	for (change = c->changes; change < c->changes + c->count; change++) {
+		if (change->verdict == VERDICT_UNDECIDED && change->unseen.calm) {
+			note(c, "two starts differ by more than their runs show: %s %s",
+			     "to decide a small change, start each several times in turns,",
+			     "and give their joined output with --paired");
+			return;
+		}
+	}
 }

@@ -184,40 +184,32 @@ static enum verdict classify(struct interval ratio, const struct criteria *crite
 	return best < 0 ? VERDICT_SLOWER : VERDICT_UNDECIDED;
 }
 
-static struct interval widen(struct interval ratio, double risk, double deviation)
-{
-	double margin = hypot(log(ratio.high / ratio.value), t_quantile(risk, INFINITY) * deviation);
-
-	if (!deviation)
-		return ratio;
-	return (struct interval){ ratio.value, ratio.value / exp(margin), ratio.value * exp(margin) };
-}
-
-/* It must also hold the ratio that would have been if the CPU had kept its speed. */
-static struct interval allow_for_cpu(struct interval ratio, double cpu_change,
-				     const struct criteria *criteria)
+/* It also holds the ratio that would have been if the CPU had kept its speed. */
+static struct interval widen(struct interval seen, double risk, double deviation, double cpu_change,
+			     const struct criteria *criteria)
 {
 	double undo = criteria->lower_is_better ? 1 + cpu_change : 1 / (1 + cpu_change);
+	double margin = log(seen.high / seen.value);
+	double more = exp(hypot(margin, t_quantile(risk, INFINITY) * deviation) - margin);
 
 	return (struct interval){
-		ratio.value, ratio.low * fmin(undo, 1), ratio.high * fmax(undo, 1)
+		seen.value, seen.low / more * fmin(undo, 1), seen.high * more * fmax(undo, 1)
 	};
 }
 
+/* With the wider interval alone, no machine could ever be called the same. */
 static void conclude(struct change *c, struct interval seen, double risk,
 		     const struct criteria *criteria)
 {
-	struct interval wide = widen(seen, risk, c->unseen.deviation);
+	const struct unseen *unseen = &c->unseen;
+	struct interval calm = widen(seen, risk, unseen->calm, unseen->cpu_change, criteria);
 
-	c->ratio = allow_for_cpu(wide, c->unseen.cpu_change, criteria);
+	c->ratio = widen(seen, risk, unseen->restless, unseen->cpu_change, criteria);
 	c->verdict = classify(c->ratio, criteria);
-	if (!c->unseen.suspected ||
-	    c->verdict == classify(widen(wide, risk, c->unseen.suspected), criteria))
-		return;
-	if (c->verdict == VERDICT_SLOWER)
-		c->verdict = VERDICT_UNDECIDED;
-	else if (c->verdict == VERDICT_FASTER)
+	if (c->verdict == VERDICT_UNDECIDED && classify(calm, criteria) < VERDICT_UNDECIDED) {
+		c->ratio = calm;
 		c->verdict = VERDICT_SAME;
+	}
 }
 
 enum verdict stats_judge(struct change *changes, size_t count, const struct criteria *criteria)

@@ -58,8 +58,8 @@ struct samples {
 
 /* Errors that all samples of a side share, as fractions. Each is for both sides together. */
 struct unseen {
-	double deviation;	/* a standard deviation, which widens the interval */
-	double suspected;	/* another, which only "slower" and "faster" must withstand */
+	double calm;		/* the standard deviation with which a loss is ruled out */
+	double restless;	/* the one for any other verdict, which is no smaller */
 	double cpu_change;	/* of the CPU's own speed, which the samples may follow or not */
 };
 
