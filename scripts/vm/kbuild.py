@@ -4,10 +4,10 @@
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from . import guard
 from .host import PACKAGE, VmError, output, program, progress
 
 IMAGE = "arch/x86/boot/bzImage"
@@ -42,12 +42,11 @@ def make(tree: Path, objects: Path, *args: str,
     env = {name: value for name, value in os.environ.items()
            if name not in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")}
     log = objects / "build.log"
-    with log.open("w") as out:
-        done = subprocess.run(
+    with log.open("wb") as out:
+        status = guard.call(
             [program("make"), "-C", tree, f"O={objects}", *args],
-            env={**env, **(more_env or {})}, stdin=subprocess.DEVNULL,
-            stdout=out, stderr=out)
-    if done.returncode:
+            env={**env, **(more_env or {})}, stdout=out, stderr=out)
+    if status:
         tail = log.read_text(errors="replace").splitlines()[-20:]
         raise VmError("\n".join([f"the kernel build failed: {log}", *tail]))
 
