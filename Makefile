@@ -177,7 +177,7 @@ test-providers:
 
 test-bisect: tools
 	@scripts/deps build guest kernel bisect test-bisect
-	@SEEDS=100 tests/host/bisect_search.py 'a_drop_*' 'a_range_*'
+	@SEEDS=100 tests/host/bisect_trials.py
 	@tests/run --suite bisect_kernels $(TEST_ARGS)
 
 test-kernels: test-programs

@@ -2,12 +2,14 @@
 """Seeded repositories with nested merges and unbuildable stretches.
 
 A commit that changes the speed adds a file to cost/, which holds its factor.
+A text of None deletes the file.
 """
 import random
 import subprocess
 from dataclasses import dataclass, field
 
-BUILD = 'test ! -e broken && cat cost/* >product'
+BUILD = ('test ! -e broken && { test ! -e mended || rm -f cost/first; } && '
+         'cat cost/* >product')
 # 10% noise, and one sample in twenty is off by up to a factor of two. The
 # count of samples so far, in $COUNTER, makes a run repeat exactly.
 MEASURE = r'''echo >>"$COUNTER"; awk -v n="$(wc -c <"$COUNTER")" '
@@ -76,10 +78,14 @@ def write(path, commits):
     """Tags the first commit "good" and the last "bad"."""
     stream, trees = [], []
     for number, commit in enumerate(commits):
-        tree = {}
-        for parent in commit.parents:
-            tree |= trees[parent]
-        trees.append(tree | commit.adds)
+        # A merge takes each file from the parent that changed it last.
+        tree = dict(sorted((item for parent in commit.parents
+                            for item in trees[parent].items()),
+                           key=lambda item: item[1][0])
+                    if commit.parents[1:] else
+                    trees[commit.parents[0]] if commit.parents else {})
+        trees.append(tree | {name: (number, text)
+                             for name, text in commit.adds.items()})
         subject = commit.subject.encode(errors="surrogateescape")
         stream += [b"commit refs/heads/main", b"mark :%d" % (number + 1),
                    b"committer Test <test@example.invalid> %d +0000"
@@ -88,12 +94,14 @@ def write(path, commits):
         stream += [b"%s :%d" % (b"merge" if index else b"from", parent + 1)
                    for index, parent in enumerate(commit.parents)]
         had = trees[commit.parents[0]] if commit.parents else {}
-        files = dict(trees[-1].items() - had.items())
+        files = {name: text for name, (_, text)
+                 in trees[-1].items() - had.items()}
         stream.append(b"D broken")
         for name, text in {**files, **({"broken": ""} if commit.broken
                                        else {})}.items():
-            stream += [b"M 644 inline " + name.encode(),
-                       b"data %d" % (len(text) + 1), text.encode()]
+            stream += [b"D " + name.encode()] if text is None else [
+                b"M 644 inline " + name.encode(),
+                b"data %d" % (len(text) + 1), text.encode()]
     stream += [b"reset refs/tags/good", b"from :1", b"reset refs/tags/bad",
                b"from :%d" % len(commits), b""]
 
@@ -107,14 +115,93 @@ def write(path, commits):
         commits[int(mark[1:]) - 1].name = name
 
 
-def repository(path, seed, drops=(DROP,), size=360, stretches=3):
-    """Returns the commits, and those that made it slower."""
+def later(commits, commit):
+    """The patches that contain it."""
+    have = {next(at for at, other in enumerate(commits) if other is commit)}
+    for at, other in enumerate(commits):
+        if have.intersection(other.parents):
+            have.add(at)
+    return [commits[at] for at in sorted(have)[1:]
+            if len(commits[at].parents) == 1]
+
+
+def patches(commits):
+    return [commit for commit in commits if len(commit.parents) == 1]
+
+
+def drops(*factors):
+    """A plan, which changes the commits and returns those to blame."""
+    def plan(rng, commits):
+        chosen = rng.sample(patches(commits), len(factors))
+        for index, (commit, factor) in enumerate(zip(chosen, factors)):
+            commit.adds[f"cost/{index}"] = str(factor)
+        return [commit for commit, factor in zip(chosen, factors)
+                if factor < 0.95]
+    return plan
+
+
+def pair(rng, commits, fits):
+    while True:
+        first, second = rng.sample(patches(commits), 2)
+        if fits(first, second):
+            return first, second
+
+
+def follows(commits, first, second):
+    return any(commit is second for commit in later(commits, first))
+
+
+def parallel(rng, commits):
+    """Two drops, neither of which contains the other."""
+    chosen = pair(rng, commits, lambda a, b: not (follows(commits, a, b)
+                                                  or follows(commits, b, a)))
+    for index, commit in enumerate(chosen):
+        commit.adds[f"cost/{index}"] = "0.7"
+    return list(chosen)
+
+
+def undone(how):
+    """A drop that is taken back, and one of the same size that lasts."""
+    def plan(rng, commits):
+        first, undoing = pair(rng, commits, lambda a, b: (
+            not a.broken and not b.broken and follows(commits, a, b)))
+        first.adds["cost/first"] = str(DROP)
+        if how == "mended":
+            undoing.adds["mended"] = ""
+        else:
+            undoing.adds["cost/first"] = None
+        if how == "reverted":
+            undoing.subject = f'Revert "{first.subject}"'
+        lasting = rng.choice([commit for commit in patches(commits)
+                              if commit is not first
+                              and commit is not undoing])
+        lasting.adds["cost/lasting"] = str(DROP)
+        return [lasting]
+    return plan
+
+
+def reworded(rng, commits):
+    """A drop that no longer reverts, as its line is written another way."""
+    first, second = pair(rng, commits, lambda a, b: follows(commits, a, b))
+    first.adds["cost/0"] = str(DROP)
+    second.adds["cost/0"] = f"{DROP} still"
+    return [first]
+
+
+PLANS = {"one drop": drops(DROP), "no change": drops(),
+         "a 40% drop": drops(0.6), "a 4% drop": drops(0.96),
+         "two drops": drops(0.6, 0.75), "parallel drops": parallel,
+         "a drop beside a gain": drops(0.5, 1.3),
+         "a drop that no longer reverts": reworded,
+         **{f"a drop that was {how}": undone(how)
+            for how in ("reverted", "removed", "mended")}}
+
+
+def repository(path, seed, plan=PLANS["one drop"], size=360, stretches=3):
+    """Returns the commits, and those whose cost is there at the bad end."""
     rng = random.Random(seed)
     commits = graph(rng, size)
     break_stretches(rng, commits, stretches)
-    culprits = rng.sample([commit for commit in commits
-                           if len(commit.parents) == 1], len(drops))
-    for index, (commit, drop) in enumerate(zip(culprits, drops)):
-        commit.adds[f"cost/{index}"] = str(drop)
+    culprits = plan(rng, commits)
     write(path, commits)
     return commits, culprits

@@ -2,16 +2,19 @@
 """Runs rxe-bisect on generated repositories, and judges its answers."""
 import json
 import os
+import re
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import generate
+from generate import Commit
 
 PROGRAM = Path(__file__).resolve().parents[2] / "scripts/bisect/rxe-bisect"
 COMMANDS = ["--build", 'echo >>"$BUILDS"; ' + generate.BUILD,
             "--measure", generate.MEASURE]
+QUIET = {"NOISE": "0.01"}
 
 
 class Trial:
@@ -64,8 +67,13 @@ def last_line(done):
     return (done.stdout.splitlines() or [done.stderr])[-1]
 
 
+def named(done):
+    """The last suspect of each drop that is reported, the largest first."""
+    return re.findall(r"^Drop: ([0-9a-f]{12}) ", done.stdout, re.MULTILINE)
+
+
 def judge(made, done):
-    """Returns "right", "wrong" or what it said instead."""
+    """Returns "right", "wrong" or what it said instead. For one culprit."""
     verdict, _, names = last_line(done).partition(": ")
     culprit = made.culprits[0].name if made.culprits else None
     broken = {commit.name for commit in made.commits if commit.broken}
@@ -76,11 +84,27 @@ def judge(made, done):
                  and set(names.split()[:-1]) <= broken)
     else:
         return last_line(done) if done.returncode else "wrong"
-    return "right" if right else "wrong"
+    return "right" if right and len(named(done)) == 1 else "wrong"
 
 
-def try_seed(seed, drops=(generate.DROP,)):
-    """The judgement, the builds and the samples."""
-    with trial(seed, drops=drops) as made:
-        return (judge(made, made.run()), made.count("builds"),
-                made.count("counter"))
+def refuses(done, complaint):
+    assert done.returncode == 2 and "Traceback" not in done.stderr, done
+    assert complaint in done.stderr, done.stderr
+
+
+def plant(made, commits):
+    made.commits = [Commit([], "Start", {"cost/base": "1.9"}), *commits]
+    generate.write(made.repository, made.commits)
+    return [commit.name for commit in made.commits]
+
+
+def chain(made, length, changes):
+    """A straight history; `changes` maps a position to a Commit's fields."""
+    return plant(made, [Commit(**{"parents": [index - 1],
+                                  "subject": f"Patch {index}",
+                                  **changes.get(index, {})})
+                        for index in range(1, length)])
+
+
+def slows(factor, name="a", **more):
+    return {"adds": {f"cost/{name}": str(factor)}, **more}

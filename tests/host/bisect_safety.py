@@ -1,29 +1,24 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""rxe-bisect's lists, its state, its errors, and the user's own checkout."""
-import json
+"""rxe-bisect's lists, builds and errors, and the user's own checkout."""
 import random
 import shutil
 import sys
+import time
+from pathlib import Path
 
 from testlib import ROOT, equal, main, test
 
 sys.path.insert(0, str(ROOT / "tests/bisect"))
 import generate  # noqa: E402
 from generate import Commit  # noqa: E402
-from trials import COMMANDS, empty_trial, judge, last_line, trial  # noqa: E402
-
-QUIET = {"NOISE": "0.01"}
+from trials import (COMMANDS, QUIET, chain, empty_trial, judge,  # noqa: E402
+                    last_line, refuses, slows, trial)
 
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*")
             if path.is_file()}
-
-
-def refuses(done, complaint):
-    equal((done.returncode, "Traceback" in done.stderr), (2, False))
-    assert complaint in done.stderr, done.stderr
 
 
 @test
@@ -94,77 +89,6 @@ def the_users_checkout_and_bisection_are_untouched():
 
 
 @test
-def the_report_has_the_evidence_and_the_command():
-    with trial(6, size=40) as made:
-        report = made.folder / "my report.md"
-        made.run("--report", report)
-        text = report.read_text()
-        for part in (f'{made.culprits[0].name[:12]} ("Patch', "% confidence)",
-                     "## Steps", "(my%20report.svg)",
-                     "    rxe-bisect run good bad --build"):
-            assert part in text, (part, text)
-        assert str(made.folder) not in text
-        assert "</svg>" in report.with_suffix(".svg").read_text()
-
-
-@test
-def the_same_command_resumes_after_ctrl_c_or_a_crash():
-    for signal, status in ("INT", 130), ("KILL", -9):
-        with trial(7, size=100, stretches=0) as made:
-            command = ["run", "good", "bad", *COMMANDS[:3], f"""
-                test "$(wc -c <"$COUNTER")" != "$STOP_AT" || {{
-                    kill -{signal} $PPID; exit 1; }}
-                {generate.MEASURE}"""]
-            stopped = made.tool(*command, STOP_AT="17", **QUIET)
-            equal(stopped.returncode, status)
-            calls = made.state()["state"]["calls"]
-            assert len(calls) >= 2, calls
-            (made.file("history") / ".git/index.lock").touch()
-
-            done = made.tool(*command, **QUIET)
-            equal((judge(made, done), done.stdout[:8]), ("right", "Resuming"))
-            assert calls.items() <= made.state()["state"]["calls"].items()
-            # What is finished is only reported again.
-            samples = made.count("counter")
-            equal(last_line(made.tool(*command, **QUIET)), last_line(done))
-            equal(made.count("counter"), samples)
-
-
-@test
-def a_state_of_version_1_resumes():
-    with trial(7, size=100, stretches=0) as made:
-        saved = json.loads((ROOT / "tests/bisect/state-1.json").read_text())
-        saved["state"]["question"] |= {
-            "repository": str((made.repository / ".git/objects").resolve()),
-            "build": COMMANDS[1], "measure": COMMANDS[3]}
-        work = made.folder / "work"
-        work.mkdir()
-        (work / "state.json").write_text(json.dumps(saved))
-        equal(judge(made, made.run("--work", work, **QUIET)), "right")
-        now = json.loads((work / "state.json").read_text())["state"]
-        assert saved["state"]["calls"].items() <= now["calls"].items()
-        equal(now["samples"][:17], saved["state"]["samples"])
-
-
-@test
-def a_state_that_cannot_be_used_is_left_alone():
-    with trial(1, size=5, stretches=0) as made:
-        work = made.folder / "work"
-        made.run("--work", work, **QUIET)
-        state = work / "state.json"
-        good = state.read_text()
-        refuses(made.run("--work", work, "--lower-is-better"),
-                "another lower_is_better")
-        for text, complaint in ((good[:99], "damaged"), ("[]", "damaged"),
-                                (good.replace('"version": 1', '"version": 9'),
-                                 "use the newer rxe-bisect")):
-            state.write_text(text)
-            refuses(made.run("--work", work), complaint)
-            equal(state.read_text(), text)
-        refuses(made.run("--work", made.repository), "holds other files")
-
-
-@test
 def a_folder_that_kbuild_would_misread_is_refused():
     with trial(1, size=5, stretches=0) as made:
         for name in "a b", "a=b", "a:b", "a$b":
@@ -219,6 +143,121 @@ def a_build_that_installs_elsewhere_works_with_rebuild():
                          'cat cost/* | tail -n +2 | wc -l >"$BUILDS"',
                          "--measure", 'echo $((2 - $(cat "$BUILDS")))')
         equal(judge(made, done), "right")
+
+
+@test
+def a_range_is_understood_as_git_spells_it():
+    with trial(1, size=12, stretches=0) as made:
+        listed = made.tool("patches", "good", "bad", "net").stdout
+        assert "net/core" in listed and " mm" not in listed, listed
+        for words in (["good..bad"], ["good.."], ["^good", "bad"],
+                      ["bad", "^good"]):
+            equal(made.tool("patches", *words, "net").stdout, listed)
+            equal(judge(made, made.tool("run", *words, *COMMANDS, **QUIET)),
+                  "right")
+        for words, complaint in ((["good...bad"], "three dots"),
+                                 (["good"], "both ends"),
+                                 (["^good", "^bad~3", "bad"], "one good end"),
+                                 (["good..bad", "main"], "one word too many")):
+            refuses(made.tool("run", *words, *COMMANDS), complaint)
+
+
+@test
+def a_build_can_describe_its_commit():
+    with empty_trial() as made:
+        names = chain(made, 6, {3: slows(0.5)})
+        made.command("git", "-c", "user.name=-", "-c", "user.email=-", "tag",
+                     "-am", "one", "v1", "good")
+        done = made.tool("run", "good", "bad", *COMMANDS[2:], "--build",
+                         f'git describe >>"$BUILDS" && {generate.BUILD}',
+                         **QUIET)
+        equal(last_line(done), f"first bad commit: {names[3]}")
+        assert f"v1-3-g{names[3][:7]}" in (made.folder / "builds").read_text()
+
+
+@test
+def a_partial_clone_is_searched_and_left_as_it_is():
+    for kind in "blob:none", "tree:0":
+        with empty_trial() as made:
+            chain(made, 12, {at: slows(f"{0.5 if at > 6 else 1} {at}")
+                             for at in range(1, 12)})
+            made.culprits = [made.commits[7]]
+            origin = made.folder / "origin"
+            made.command("git", "config", "uploadpack.allowFilter", "true")
+            made.repository.rename(origin)
+            made.repository.mkdir()
+            made.command("git", "clone", f"--filter={kind}", "-c",
+                         "http.extraHeader=a secret", f"file://{origin}", ".")
+            assert "?" in made.command("git", "rev-list", "--objects", "--all",
+                                       "--missing=print").stdout
+            before = snapshot(made.repository)
+            done = made.run(**QUIET)
+            equal(judge(made, done), "right")
+            assert snapshot(made.repository) == before
+            assert not any(b"a secret" in text for text
+                           in snapshot(made.folder / "state").values())
+            shutil.rmtree(origin)
+            shutil.rmtree(made.folder / "state")
+            refuses(made.run(**QUIET), "could not fetch")
+
+
+@test
+def ends_with_other_debug_options_are_refused_wherever_they_are_built():
+    makefile = ("all:\n\t@test $(firstword $(MAKEFILE_LIST)) = Makefile\n"
+                "\tmkdir -p '$(O)' && cp config '$(O)/.config'")
+    for build in ("cp config .config", "mkdir -p a/b && cp config a/b/.config",
+                  "make O=build", 'make -s O="$BUILDS.out"', "sh script"):
+        with empty_trial() as made:
+            names = chain(made, 5, {
+                1: {"adds": {"Makefile": makefile, "config": "CONFIG_NET=y",
+                             "script": 'make O="$BUILDS.$RXE_BISECT_COMMIT"'}},
+                3: {"adds": {"config": "CONFIG_KASAN=y", "cost/a": "0.05"}}})
+            words = ["run", names[1], "bad", *COMMANDS[2:], "--build",
+                     f"{build} && {generate.BUILD}"]
+            done = made.tool(*words, **QUIET)
+            equal((build, done.returncode), (build, 4))
+            assert "KASAN" in done.stderr, done.stderr
+            if build == "make O=build":
+                equal(last_line(made.tool(*words, "--force", **QUIET)),
+                      f"first bad commit: {names[3]}")
+                assert "CONFIG_KASAN" in made.file("report.md").read_text()
+
+
+@test
+def builds_that_share_an_output_folder_are_not_mixed_up():
+    with empty_trial() as made:
+        makefile = ("all:\n\tmkdir -p $(O); echo CONFIG_NET=y >$(O)/.config\n"
+                    "\tsort -n cost/* | head -n 1 >$(O)/speed")
+        names = chain(made, 7, {1: {"adds": {"Makefile": makefile}},
+                                4: slows(0.5)})
+        done = made.tool("run", names[1], "bad", "--build",
+                         'make O="$BUILDS"', "--measure",
+                         'cat "$BUILDS/speed"')
+        equal(last_line(done), f"first bad commit: {names[4]}")
+
+
+def is_alive(pid):
+    try:
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
+
+
+@test
+def nothing_of_a_build_outlives_the_tool():
+    for signal in "KILL", "TERM":
+        with trial(1, size=5, stretches=0) as made:
+            # timeout starts a process group of its own.
+            made.tool("run", "good", "bad", *COMMANDS[2:], "--build", f"""
+                timeout 60 sh -c 'echo $$ $PPID >"$BUILDS"; exec sleep 60' &
+                until test -s "$BUILDS"; do sleep 0.01; done
+                echo $$ >>"$BUILDS"; kill -{signal} $PPID; sleep 60""")
+            pids = (made.folder / "builds").read_text().split()
+            equal(len(pids), 3)
+            deadline = time.monotonic() + 20
+            while any(map(is_alive, pids)):
+                assert time.monotonic() < deadline, "the build is still there"
+                time.sleep(0.02)
 
 
 main()

@@ -99,6 +99,14 @@ def change(old: Sequence[float], new: Sequence[float], *, confidence: float,
                   confidence, len(new))
 
 
+def centre(values: Sequence[float], confidence: float
+           ) -> tuple[float, float, float]:
+    """Their typical value, and the bounds of its interval."""
+    against_one = change([1.0] * len(values), values, confidence=confidence,
+                         tolerance=0, lower_is_better=False)
+    return against_one.ratio, against_one.low, against_one.high
+
+
 def figure(output: str) -> float:
     """The one figure in a perftest table or a record: MiB/s or usec."""
     try:

@@ -8,18 +8,20 @@ import re
 import signal
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
 from vm import VmError
 
-from . import Fatal, Status, Untestable, bisection, patches, survey
-from .git import users_repository
+from . import Fatal, Status, Untestable, bisection, patches, step, survey
+from .git import RANGE_FORMS, split_range, users_repository
 from .text import complain
 
 # git bisect run takes any lower status for a verdict.
 ABORT = 128
+# Nothing to the reader of a report: where the files went, and what was kept.
+PRIVATE = ("work", "report", "keep", "fresh")
 EPILOG = ("rxe-bisect(1) has the exit statuses, and Documentation/bisect.md "
           "the method.")
 
@@ -83,13 +85,15 @@ def _add_rig(parser: Parser) -> None:
         help="go on although debug options differ")
     add("--work", type=_file, metavar="DIR",
         help="for state and builds (under ~/.local/state/rxe-bisect)")
+    add("--fresh", action="store_true",
+        help="start again, whatever an earlier run has stored")
     add("--keep", action="store_true", help="keep the builds at the end")
 
 
 def _show_patches(args: argparse.Namespace) -> int:
+    good, bad, paths = split_range(args.range + args.paths)
     users = users_repository()
-    patches.show(users, *users.ends(args.good, args.bad), args.paths,
-                 args.oneline)
+    patches.show(users, *users.ends(good, bad), paths, args.oneline)
     return Status.OK
 
 
@@ -99,8 +103,8 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
     parsers = {}
     for name, handler, text in (
             ("patches", _show_patches, "list the patches between two commits"),
-            ("run", bisection.run, "find the first slow commit"),
-            ("step", bisection.step, "judge one commit for 'git bisect run'"),
+            ("run", bisection.run, "find the commits that made it slower"),
+            ("step", step.step, "judge one commit for 'git bisect run'"),
             ("sweep", survey.sweep, "measure and plot a list of kernels"),
             ("ab", survey.ab, "compare two command lines or configs")):
         parsers[name] = commands.add_parser(name, help=text, description=text,
@@ -108,13 +112,11 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
         parsers[name].set_defaults(handler=handler)
 
     for name in "patches", "run":
-        parsers[name].add_argument("good", metavar="GOOD")
-        parsers[name].add_argument("bad", metavar="BAD")
+        parsers[name].add_argument("range", nargs=1 if name == "patches"
+                                   else "+", metavar="RANGE", help=RANGE_FORMS)
     add = parsers["patches"].add_argument
     add("paths", nargs="*", default=[], metavar="PATH")
     add("--oneline", action="store_true", help="only 'HASH subject' lines")
-    parsers["run"].add_argument("--report", type=_file, metavar="FILE.md",
-                                help="its plot goes beside it")
     kernel = "a revision, 6.1 or 6.12 for Debian's, a .deb, or a built folder"
     parsers["sweep"].add_argument("kernels", nargs="+", metavar="KERNEL",
                                   help=kernel)
@@ -125,6 +127,9 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
             help=f"for {side.upper()}'s command line")
         add(f"--config-{side}", type=_file, metavar="FILE")
     for name in "run", "step":
+        parsers[name].add_argument(
+            "--report", type=_file, metavar="FILE.md",
+            help="its plot and its plain text go beside it")
         parsers[name].add_argument(
             "--max-samples", type=_within(int, 3, 10000), default=40,
             metavar="N", help="of one commit, before it is undecided (40)")
@@ -139,16 +144,24 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
     return top, parsers
 
 
+def _options(parser: Parser, args: argparse.Namespace) -> Iterator[str]:
+    """Those that repeat the command."""
+    for name, value in vars(args).items():
+        if name not in (*PRIVATE, "range") and (
+                value != parser.get_default(name)):
+            flag = "--" + name.replace("_", "-")
+            for one in value if isinstance(value, list) else [value]:
+                text = f"{one:.12g}" if isinstance(one, float) else str(one)
+                yield from ([flag] if one is True else [f"{flag}={text}"]
+                            if text.startswith("-") else [flag, text])
+
+
 def _parse(words: list[str]) -> argparse.Namespace:
     top, parsers = _parsers()
-    args = (parsers[words[0]].parse_intermixed_args(words[1:])
-            if words and words[0] in parsers else top.parse_args(words))
-    # Where the files went is nothing to a reader of the report.
-    args.command_line = ["rxe-bisect"]
-    private = ("--work", "--report")
-    for before, word in zip(["", *words], words):
-        if before not in private and word.partition("=")[0] not in private:
-            args.command_line.append(word)
+    if not words or words[0] not in parsers:
+        return top.parse_args(words)
+    args = parsers[words[0]].parse_intermixed_args(words[1:])
+    args.options = list(_options(parsers[words[0]], args))
     return args
 
 

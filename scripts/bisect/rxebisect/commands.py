@@ -4,24 +4,36 @@
 They alone go through a shell. Nothing from the repository is put into them.
 """
 
+import json
 import math
 import os
 import re
 import shutil
-import signal
 import subprocess
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
-from . import Untestable
-from .git import Repository, clean_environment
-from .rig import Builder, Built, Gauge, Reading, check_space, read_config
+from vm import guard
 
-# Both ends, the two bounds and the commit in hand.
-TREES = 5
+from . import Untestable
+from .borrowed import Borrowed
+from .git import clean_environment
+from .rig import Builder, Built, Gauge, Reading, check_space, read_config
+from .state import replace_file
+
+# Both ends, and both sides of two steps or of a merge. Few searches need all.
+TREES = 8
 NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 TAIL_BYTES = 4096
+# Every make reads this first, and so tells us of an O= that a script gives it.
+# A makefile may expect to be the first in MAKEFILE_LIST.
+REPORT_OUTPUT = """\
+ifneq ($(O)$(KBUILD_OUTPUT),)
+$(file >>$(RXE_BISECT_OUTPUTS),$(CURDIR))
+$(file >>$(RXE_BISECT_OUTPUTS),$(abspath $(or $(O),$(KBUILD_OUTPUT))))
+endif
+MAKEFILE_LIST :=
+"""
 
 
 def _tail(path: Path) -> str:
@@ -36,19 +48,14 @@ def run(command: str, cwd: Path, logs: Path, timeout: float | None,
     out, err = (Path(f"{logs}.{name}") for name in ("out", "err"))
     logs.parent.mkdir(exist_ok=True)
     with out.open("wb") as stdout, err.open("wb") as stderr:
-        process = subprocess.Popen(
-            ["sh", "-c", command], cwd=cwd, stdin=subprocess.DEVNULL,
-            stdout=stdout, stderr=stderr, start_new_session=True,
-            env={**clean_environment(), "PWD": str(cwd), **env})
-    try:
-        status = process.wait(timeout)
-        how = f"status {status}" if status else ""
-    except subprocess.TimeoutExpired:
-        how = f"no end after {timeout:g} s"
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+        try:
+            status = guard.call(
+                ["sh", "-c", command], cwd=cwd, stdout=stdout, stderr=stderr,
+                env={**clean_environment(), "PWD": str(cwd), **env},
+                timeout=timeout)
+            how = f"status {status}" if status else ""
+        except subprocess.TimeoutExpired:
+            how = f"no end after {timeout:g} s"
     if how:
         check_space(cwd, _tail(out) + _tail(err))
         last = (_tail(err).strip().splitlines() or [""])[-1][:200]
@@ -59,49 +66,88 @@ def run(command: str, cwd: Path, logs: Path, timeout: float | None,
 class CommandBuilder(Builder):
     """A few trees keep their builds, so that samples can be interleaved."""
 
-    def __init__(self, repository: Repository, folder: Path,
+    def __init__(self, repository: Borrowed, folder: Path,
                  command: str | None, trees: int) -> None:
         self.repository = repository
         self.folder = folder
         self.command = command
         self.trees = [folder / "trees" / str(index) for index in range(trees)]
+        # By commit, the tree and the output folder; the last used comes last.
+        self._file = folder / "trees/built.json"
+        self._built: dict[str, list[str]] = (
+            json.loads(self._file.read_text()) if self._file.exists() else {})
 
-    @staticmethod
-    def _holds(tree: Path) -> str:
-        stamp = tree / ".git/built"
-        return stamp.read_text() if stamp.exists() else ""
+    def _release(self, place: Path) -> None:
+        """Whatever was built there is overwritten."""
+        self._built = {subject: places for subject, places
+                       in self._built.items() if str(place) not in places}
+        self._save()
+
+    def _save(self) -> None:
+        self._file.parent.mkdir(exist_ok=True)
+        replace_file(self._file, json.dumps(self._built))
 
     def _least_needed(self, keep: Collection[str]) -> Path:
         """One that has been used is best: it builds incrementally."""
-        return min(self.trees, key=lambda tree: (self._holds(tree) in keep,
-                                                 not tree.exists()))
+        kept = [places[0] for subject, places in self._built.items()
+                if subject in keep]
+        return min(self.trees, key=lambda tree: (
+            kept.index(str(tree)) if str(tree) in kept else -1,
+            not tree.exists()))
+
+    def _make(self, command: str, subject: str, tree: Path) -> Path:
+        """Returns where the newest .config is, or else the tree."""
+        told = self.folder / "trees/outputs"
+        told.write_text("")
+        # MAKEFILES splits at spaces, which the name of our folder may have.
+        with open(os.memfd_create("makefile"), "w") as makefile:
+            print(REPORT_OUTPUT, file=makefile, flush=True)
+            try:
+                run(command, tree, self.folder / f"logs/{subject[:12]}-build",
+                    None, {"RXE_BISECT_COMMIT": subject,
+                           "RXE_BISECT_OUTPUTS": str(told), "MAKEFILES":
+                           f"{os.environ.get('MAKEFILES', '')} "
+                           f"/proc/{os.getpid()}/fd/{makefile.fileno()}"})
+            except Untestable as error:
+                # It may have spoilt an output folder that others share.
+                for folder in os.fsdecode(told.read_bytes()).splitlines():
+                    self._release(Path(folder).resolve())
+                raise Untestable(f"it does not build ({error})") from None
+        configs = [tree / ".config", *tree.glob("*/.config"),
+                   *tree.glob("*/*/.config"),
+                   *(Path(folder, ".config") for folder in set(
+                       os.fsdecode(told.read_bytes()).splitlines()))]
+        return max(filter(read_config, configs), default=configs[0],
+                   key=lambda path: path.stat().st_mtime_ns).parent.resolve()
 
     def build(self, subject: str, keep: Collection[str]) -> Built:
-        for tree in self.trees:
-            if self._holds(tree) == subject:
-                return Built(tree, {}, afresh=False)
-
-        tree = self._least_needed(keep)
-        checkout = self.repository.lend_to(tree)
-        (tree / ".git/built").unlink(missing_ok=True)
-        checkout.check_out(subject)
-        try:
-            if self.command:
-                run(self.command, tree,
-                    self.folder / "logs" / f"{subject[:12]}-build", None,
-                    {"RXE_BISECT_COMMIT": subject})
-        except Untestable as error:
-            raise Untestable(f"it does not build ({error})") from None
-        (tree / ".git/built").write_text(subject)
-        return Built(tree, read_config(tree / ".config"), afresh=True)
+        places = self._built.pop(subject, None)
+        afresh = not places or not all(map(os.path.isdir, places))
+        if not places or afresh:
+            tree = self._least_needed(keep)
+            self._release(tree)
+            self.repository.check_out(tree, subject)
+            output = (self._make(self.command, subject, tree) if self.command
+                      else tree)
+            self._release(output)
+            places = [str(tree), str(output)]
+        self._built[subject] = places
+        if afresh:
+            self._save()
+        tree, output = map(Path, places)
+        return Built(tree, output, read_config(output / ".config"), afresh)
 
     def forget(self, subject: str) -> None:
-        for tree in self.trees:
-            if self._holds(tree) == subject:
-                (tree / ".git/built").unlink()
+        self._built.pop(subject, None)
+        self._save()
+
+    def distrust(self) -> None:
+        self._built.clear()
+        self._save()
 
     def tidy(self) -> None:
         shutil.rmtree(self.folder / "trees", ignore_errors=True)
+        self._built.clear()
 
 
 class CommandGauge(Gauge):

@@ -19,7 +19,7 @@ KERNEL_ARGS = "mitigations=auto norandmaps"
 
 def kernel_of(built: Built) -> vm.kernels.Kernel:
     try:
-        return vm.kernels.get(str(built.folder))
+        return vm.kernels.get(str(built.output))
     except vm.VmError:
         raise Untestable(f"its build left no {kbuild.IMAGE} in the tree: "
                          "give --measure too") from None

@@ -9,11 +9,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from vm import VmError, kbuild, kernels
+from vm import VmError, guard, kbuild, kernels
 from vm.host import CHECKOUT, program
 
 from . import HOME, Fatal, Untestable
-from .git import Repository
+from .borrowed import Borrowed
 from .rig import Builder, Built, check_space, read_config
 
 DRIVER = "drivers/infiniband/sw/rxe"
@@ -64,7 +64,7 @@ def compiler(folder: Path) -> tuple[list[str], dict[str, str]]:
              f"CC={wrapper}{os.environ.get('CC', 'gcc')}"], env)
 
 
-def held_driver(repository: Repository | None, driver: str, built: Path,
+def held_driver(repository: Borrowed | None, driver: str, built: Path,
                 headers: Path, folder: Path) -> None:
     """Put --driver's module, made for `headers`, into `built`."""
     objects = folder / "driver"
@@ -75,16 +75,16 @@ def held_driver(repository: Repository | None, driver: str, built: Path,
         assert repository
         if not (objects / DRIVER).exists():
             shutil.rmtree(objects, ignore_errors=True)
-            repository.lend_to(objects).git("checkout", driver, "--", DRIVER)
+            repository.tree(objects, driver).git("checkout", driver, "--",
+                                                 DRIVER)
         objects /= DRIVER
         command = ["make", "-C", headers, f"M={objects}", "CONFIG_RDMA_RXE=m",
                    f"-j{len(os.sched_getaffinity(0))}", "modules"]
     log = folder / "logs" / f"{built.name.partition('.')[0][:12]}-driver.log"
-    with log.open("w") as file:
-        if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=file,
-                           stderr=file, env={**os.environ, "MAKEFLAGS": "",
-                                             "KERNEL": "",
-                                             "KDIR": str(headers)}):
+    with log.open("wb") as file:
+        if guard.call(command, stdout=file, stderr=file,
+                      env={**os.environ, "MAKEFLAGS": "", "KERNEL": "",
+                           "KDIR": str(headers)}):
             check_space(folder, log.read_text(errors="replace"))
             raise Untestable(f"the driver does not build for it; see {log}")
     shutil.copy(objects / HELD_MODULE, built)
@@ -93,7 +93,7 @@ def held_driver(repository: Repository | None, driver: str, built: Path,
 class KernelBuilder(Builder):
     """A built folder is a kernel for scripts/vm, and maybe HELD_MODULE."""
 
-    def __init__(self, repository: Repository | None, folder: Path,
+    def __init__(self, repository: Borrowed | None, folder: Path,
                  variants: Mapping[str, Variant], config: Path | None,
                  driver: str | None) -> None:
         if re.search(UNSAFE_FOR_KBUILD, str(folder)):
@@ -124,7 +124,7 @@ class KernelBuilder(Builder):
 
     def _compile(self, commit: str, config: Path | None, into: Path) -> None:
         assert self.repository
-        self.repository.lend_to(self.tree).check_out(commit)
+        self.repository.check_out(self.tree, commit)
         self.objects.mkdir(exist_ok=True)
         text = config.read_text() if config else self._small_config()
         (self.objects / ".config").write_text("\n".join([text, *RELEASE, ""]))
@@ -175,7 +175,7 @@ class KernelBuilder(Builder):
             (self.folder / "logs").mkdir(exist_ok=True)
             self._fill(variant, partial)
             partial.rename(built)
-        return Built(built, read_config(built / ".config"), afresh)
+        return Built(built, built, read_config(built / ".config"), afresh)
 
     def forget(self, subject: str) -> None:
         shutil.rmtree(self.folder / "kernels" / subject, ignore_errors=True)

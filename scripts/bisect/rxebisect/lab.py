@@ -29,6 +29,7 @@ class Lab:
         self.max_samples = max_samples
         self.keep: set[str] = set()     # subjects that will be wanted again
         self.progress = ""
+        self._to_describe: set[str] = set()
 
     def build(self, subject: str, also_keep: Sequence[str] = ()) -> Built:
         status(f"{self.progress}building {subject[:12]}")
@@ -38,8 +39,10 @@ class Lab:
             self.state.builds += 1
             error.subject, error.in_build = subject, True
             raise
-        if built.afresh or (built.config
-                            and subject not in self.state.configs):
+        if built.afresh:
+            # The user's script may have been edited since it was described.
+            self._to_describe.add(subject)
+        if built.afresh or subject not in self.state.configs:
             self.state.builds += built.afresh
             self.state.configs[subject] = built.config
             self.workspace.save()
@@ -53,7 +56,8 @@ class Lab:
                    f"{len(self.values(subject)) + 1}")
             try:
                 reading = self.gauge.measure(
-                    subject, built, subject not in self.state.records)
+                    subject, built, subject in self._to_describe
+                    or subject not in self.state.records)
                 break
             except Untestable as error:
                 error.subject = subject
@@ -61,7 +65,8 @@ class Lab:
                     raise
         self.state.samples.append((subject, reading.value))
         if reading.record:
-            self.state.records.setdefault(subject, reading.record)
+            self.state.records[subject] = reading.record
+            self._to_describe.discard(subject)
         self.workspace.save()
 
     def now(self) -> int:

@@ -1,164 +1,203 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The report of a search: Markdown that also reads well as a plain mail."""
+"""The report of a search, as Markdown and as a mail for the list."""
 
-import platform
-import re
 import shlex
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from urllib.parse import quote
 
-from . import Status, contrast, plot
-from .git import Repository
-from .lab import Lab
-from .search import Outcome
+from . import Status, bench, contrast, document, evidence, plot
+from .document import Part, block, heading, prose, table, tags
+from .duel import Duel
+from .fate import Fate
+from .outcome import Outcome, percent
 from .state import replace_file
-from .text import count, printable
-
-
-def _block(lines: Sequence[str]) -> str:
-    """Indented, others' text stays text."""
-    return textwrap.indent(printable("\n".join(lines)), "    ")
-
-
-def _prose(text: str) -> str:
-    return textwrap.fill(re.sub(r"([\\`*<>\[\]])", r"\\\1", printable(text)),
-                         72, break_long_words=False, break_on_hyphens=False)
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    # A cell that is wider still, such as a command line, shifts only its row.
-    widths = [max((len(cell) for cell in column if len(cell) <= 64), default=0)
-              for column in zip(*rows)]
-    return _block(["  ".join(map(str.ljust, row, widths)).rstrip()
-                   for row in rows])
-
-
-def _flat(value: object, path: str = "") -> Iterator[list[str]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _flat(inner, f"{path}.{key}".lstrip("."))
-    elif isinstance(value, list):
-        yield [path, ", ".join(value) or "(none)"]
-    elif value not in (None, "Not affected"):
-        yield [path, str(value)]
+from .text import count
 
 
 class Report:
-    def __init__(self, repository: Repository, lab: Lab, ends: tuple[str, str],
-                 outcome: Outcome) -> None:
-        self.repository = repository
-        self.lab = lab
-        self.state = lab.state
-        self.ends = ends
+    def __init__(self, outcome: Outcome, options: Sequence[str]) -> None:
         self.outcome = outcome
+        self.options = options
+        self.history = outcome.history
+        self.repository = outcome.history.repository
+        self.lab = outcome.model.books.lab
+        self.state = self.lab.state
+        self.ends = self.history.good, self.history.bad
+        # Names that mean the same in the reader's clone, unlike HEAD or main.
+        self.names = [self.repository.describe(end, "--exact-match")
+                      or end[:12] for end in self.ends]
 
-    def _summary(self) -> Iterator[str]:
-        outcome, title = self.outcome, self.repository.title
-        gauge = self.lab.gauge
-        yield "# " + {Status.OK: "A performance regression, bisected",
-                      Status.ONE_OF: "A performance regression, narrowed down",
-                      Status.NO_REGRESSION: "No regression",
-                      Status.UNDECIDED: "Undecided"}[outcome.status]
+    def _title(self) -> Part:
+        outcome, span = self.outcome, "..".join(self.names)
+        text = {Status.OK: "A performance regression, bisected",
+                Status.ONE_OF: "A performance regression, narrowed down",
+                Status.NO_REGRESSION: "No regression",
+                Status.UNDECIDED: "Undecided"}[outcome.status]
+        if not outcome.culprits:
+            return document.title(text, f"{text}: {span}")
+        loss = f"{1 - outcome.ends.change.ratio:.0%} slower in {span}"
+        if outcome.status == Status.ONE_OF:
+            return document.title(text, f"[REGRESSION] {loss}")
+        others = len(outcome.culprits) - 1
+        subject = self.repository.subject(outcome.culprits[0].drop.commit)
+        return document.title(text, f'[REGRESSION][BISECTED] {loss}, by '
+                              f'"{subject}"' + f" and {others} more"
+                              * bool(others))
+
+    def _figures(self, duel: Duel, names: Sequence[str]) -> list[list[str]]:
+        rows = []
+        for name, values in zip(names, (duel.old, duel.new)):
+            centre, low, high = bench.centre(values, duel.rough.confidence)
+            rows.append([name, f"{centre:.5g} {self.lab.gauge.unit}".rstrip()
+                         + f" ({low:.5g} to {high:.5g} at "
+                         f"{duel.rough.confidence:g}% confidence), "
+                         f"{len(values)} samples"])
+        return [*rows, ["speed", str(duel.rough)]]
+
+    def _summary(self) -> Iterator[Part]:
+        outcome = self.outcome
+        yield prose(f"From {self.names[0]} to {self.names[1]}, the speed "
+                    f"changes by {outcome.ends.rough}. The figure is "
+                    f"{self.lab.gauge.description}.")
         if outcome.reason:
-            yield _prose(f"The search stopped: {outcome.reason}.")
-        if outcome.suspects:
-            yield {Status.OK: "The first bad commit is:",
-                   Status.ONE_OF: "All but the last of these could not be "
-                   "tested. The first bad\ncommit is one of them:",
-                   Status.UNDECIDED: "These commits were left:",
-                   }[outcome.status]
-            yield _block([title(commit) for commit in outcome.suspects])
-        if outcome.effect:
-            yield _prose(f"Against {outcome.before[:12]} before it, the speed "
-                         f"changes by {outcome.effect}: from "
-                         f"{outcome.effect.figures} {gauge.unit}".rstrip()
-                         + f", in {outcome.effect.samples} fresh, interleaved "
-                         f"samples of each. {outcome.revert}")
-        for old, new, change in outcome.other_steps:
-            yield _prose(other_step(old, new, str(change)))
-        yield "## The range"
-        yield table([["good", title(self.ends[0])],
-                     ["bad", title(self.ends[1])],
-                     ["measured", gauge.description],
-                     ["figures", f"{outcome.ends.figures} {gauge.unit}"],
-                     ["speed", str(outcome.ends)],
-                     ["work", f"{count(self.state.builds, 'build')}, "
-                      f"{count(len(self.state.samples), 'sample')}"]])
+            yield prose(f"The search stopped: {outcome.reason}.")
+        if outcome.culprits:
+            yield prose(f"It comes from {len(outcome.culprits)} drops:"
+                        if outcome.culprits[1:] else "It comes from one drop:")
+            yield table([[percent(fate.cost), outcome.cite(fate.drop)]
+                         for fate in outcome.culprits])
+            yield prose(outcome.explained())
+        yield from map(prose, outcome.remarks())
+        if outcome.culprits and self.repository.is_kernel(self.history.bad):
+            yield prose("For the list regressions@lists.linux.dev:")
+        if outcome.culprits:
+            # It tracks one regression for each mail.
+            drop = outcome.culprits[0].drop
+            start = f"{drop.parent[:12]}.." * bool(drop.suspects[1:])
+            yield tags([f"#regzbot introduced: {start}{drop.commit[:12]}"])
 
-    def _steps(self) -> Iterator[str]:
-        rows = [[commit[:12], "good" if call.good else "bad",
-                 f"{call.change.new:.5g}", f"{call.change.ratio - 1:+.1%}",
-                 str(call.change.samples), self.repository.subject(commit)]
-                for commit, call in self.state.calls.items()]
-        rows += [[commit[:12], "skip", "", "", "",
-                  self.repository.subject(commit)]
-                 for commit in self.state.untestable]
-        if rows:
-            yield "## Steps"
-            yield table([["commit", "call", self.lab.gauge.unit or "figure",
-                          "speed", "samples", "subject"], *rows])
+    def _commit(self, commit: str) -> Part:
+        show = self.repository.show
+        tag = self.repository.first_tag(commit)
+        return table([["commit", self.repository.title(commit)],
+                      ["author", show(commit, "%aN <%aE>")],
+                      ["date", show(commit, "%as")],
+                      *[["first in", tag]] * bool(tag)])
 
-    def _changes(self) -> Iterator[str]:
-        pairs = {"between the ends": self.ends}
-        if self.outcome.before:
-            pairs["at the step"] = (self.outcome.before,
-                                    self.outcome.suspects[-1])
-        if not any(self.state.configs.values()) and not self.state.records:
-            return
-        yield "## Mitigations, config and machine"
-        for where, pair in pairs.items():
-            rows = [*contrast.machine(self.state, *pair),
-                    *contrast.config(self.state, *pair)]
-            yield f"What changed {where}:" + (" nothing." if not rows else "")
+    def _changes(self, where: str, old: str, new: str) -> Iterator[Part]:
+        if any(self.state.configs.values()) or self.state.records:
+            rows = [*contrast.machine(self.state, old, new),
+                    *contrast.config(self.state, old, new)]
+            yield prose("What changed in the mitigations, the config and the "
+                        f"machine {where}:" + " nothing." * (not rows))
             if rows:
                 yield table([["", "before", "after"], *rows])
 
-    def _profile(self) -> Iterator[str]:
-        if not self.outcome.before or not self.state.profiles:
-            return
-        rows = contrast.functions(self.state, self.outcome.before,
-                                  self.outcome.suspects[-1])
-        yield "## Kernel functions that grew"
-        if not rows:
-            yield "None did, or a profile could not be taken."
-            return
-        yield _prose("Shares of one profile on each side. The growth is in "
-                     "CPU time for each byte, of all such time before.")
-        yield table([["function", "before", "after", "growth"], *rows])
+    def _profile(self, old: str, new: str) -> Iterator[Part]:
+        if rows := contrast.functions(self.state, old, new):
+            yield prose("The kernel functions that grew, as shares of one "
+                        "profile on each side. The growth is in CPU time for "
+                        "each byte, of all such time before.")
+            yield table([["function", "before", "after", "growth"], *rows])
+        elif self.state.profiles:
+            yield prose("No kernel function grew, or a profile could not be "
+                        "taken.")
 
-    def _machine(self) -> Iterator[str]:
-        record = self.state.records.get(self.ends[1])
-        yield "## The machine"
-        yield table(list(_flat(record["machine"])) if record else
-                    [["system", platform.platform()]])
+    def _drop(self, fate: Fate) -> Iterator[Part]:
+        drop = fate.drop
+        yield heading(f"The drop at {drop.commit[:12]}")
+        if drop.suspects[1:]:
+            yield prose("All but the last of these could not be tested. The "
+                        "drop comes from one of them:")
+        yield from map(self._commit, drop.suspects)
+        before = (f"{drop.parent[:12]} before it" if len(drop.before) == 1
+                  else "what the commits before it together predict ("
+                  + " ".join(f"{'x' if times > 0 else '/'} {name[:12]}"
+                             for name, times in drop.before.items()
+                             for _ in range(abs(times))).removeprefix("x ")
+                  + ")")
+        yield prose(f"Against {before}, on fresh samples taken in turn:")
+        yield table(self._figures(drop.duel, ("before", "after")))
+        yield prose(f"It is {self.outcome.share(fate)} of the loss. "
+                    + fate.remark)
+        if not drop.suspects[1:]:
+            yield prose("A fix should carry this line:")
+            yield tags([f"Fixes: {self.repository.title(drop.commit)}"])
+        yield from self._changes("at this commit", drop.parent, drop.commit)
+        yield from self._profile(drop.parent, drop.commit)
+        yield prose("The bisection, for git bisect replay" + (
+            ". A commit is bad here if it has this drop, whatever others it "
+            "has:" if self.outcome.steps[1:] else ":"))
+        yield block(evidence.bisection_log(self.history, self.state, drop))
 
-    def _draw(self, path: Path) -> None:
-        order = [self.ends[0],
-                 *self.repository.between(self.ends[:1], self.ends[1])]
-        first_bad = self.outcome.suspects[-1] if self.outcome.before else ""
-        # Branches interleave, so those with the culprit in them go last.
-        slow = set(first_bad and [first_bad, *self.repository.git(
-            "rev-list", "--ancestry-path", f"{first_bad}..{self.ends[1]}",
-            "--").split()])
-        shown = sorted((commit for commit in order if self.lab.values(commit)),
-                       key=lambda commit: commit in slow)
-        plot.draw(path, [(commit[:12], self.lab.values(commit))
-                         for commit in shown],
-                  [shown.index(first_bad)] if first_bad else [],
+    def _range(self) -> Iterator[Part]:
+        yield heading("The range")
+        yield table([[which, f"{self.repository.title(end)} "
+                      + self.repository.describe(end)]
+                     for which, end in zip(("good", "bad"), self.ends)])
+        yield table([*self._figures(self.outcome.ends, ("good", "bad")),
+                     ["work", f"{count(self.state.builds, 'build')}, "
+                      f"{count(len(self.state.samples), 'sample')}"]])
+        yield from self._changes("between the ends", *self.ends)
+
+    def _shown(self) -> list[str]:
+        """Branches interleave, so those with more steps in them go later."""
+        model = self.outcome.model
+        return [self.history.good, *sorted(
+            model.measured(), key=lambda commit: sum(
+                model.has(commit, step) for step in self.outcome.steps))]
+
+    def _steps(self) -> Iterator[Part]:
+        levels = self.outcome.model.levels
+        yield heading("Steps")
+        rows = [[commit[:12], percent(levels.between(self.history.good,
+                                                     commit)),
+                 str(levels.count(commit)), self.repository.subject(commit)]
+                for commit in self._shown()]
+        rows += [[commit[:12], "skip", "", self.repository.subject(commit)]
+                 for commit in self.history.ordered(self.state.untestable)]
+        yield table([["commit", "speed", "samples", "subject"], *rows])
+
+    def _machine(self) -> Iterator[Part]:
+        yield heading("The machine")
+        if rows := evidence.measured_machine(self.state, self.history.bad):
+            yield table(rows)
+            yield prose("The search itself ran on:")
+        yield table(evidence.own_machine())
+
+    def _parts(self, picture: Path) -> Iterator[Part]:
+        yield self._title()
+        yield from self._summary()
+        for fate in self.outcome.culprits:
+            yield from self._drop(fate)
+        yield from self._range()
+        yield from self._steps()
+        yield document.picture("The samples of each commit", picture.name)
+        yield from self._machine()
+        yield heading("To reproduce")
+        yield block([shlex.join(["rxe-bisect", "run", *self.names,
+                                 *self.options])])
+
+    def write(self, path: Path) -> dict[str, Path]:
+        """Returns what was written where."""
+        parts = list(self._parts(path.with_suffix(".svg")))
+        folder, mail = self.lab.workspace.folder, path.with_suffix(".txt")
+        written = {}
+        if mail != path:
+            replace_file(path, document.join(part.markdown for part in parts))
+            written["Report"] = path
+            # The user has not named this file, so it may be one of theirs.
+            if mail.exists() and not mail.read_bytes().endswith(
+                    document.SIGNATURE.encode()):
+                mail = folder / "report.txt"
+        replace_file(mail, document.join(part.plain for part in parts)
+                     + document.SIGNATURE)
+        return written | {"As a mail": mail}
+
+    def draw(self, path: Path) -> None:
+        shown = self._shown()
+        plot.draw(path.with_suffix(".svg"),
+                  [(commit[:12], self.lab.values(commit)) for commit in shown],
+                  [shown.index(fate.drop.commit)
+                   for fate in self.outcome.culprits],
                   self.lab.gauge.unit or "figure")
-
-    def write(self, path: Path, command: Sequence[str]) -> None:
-        picture = path.with_suffix(".svg")
-        parts = [*self._summary(), *self._steps(),
-                 f"![The samples of each commit]({quote(picture.name)})",
-                 *self._changes(), *self._profile(), *self._machine(),
-                 "## To reproduce", _block([shlex.join(command)])]
-        replace_file(path, "\n\n".join(parts) + "\n")
-        self._draw(picture)
-
-
-def other_step(old: str, new: str, change: str) -> str:
-    return (f"The range holds more than one step: the speed also changes by "
-            f"{change} from {old[:12]} to {new[:12]}. Search that range next.")

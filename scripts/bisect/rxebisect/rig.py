@@ -23,6 +23,7 @@ class Reading:
 @dataclass(frozen=True)
 class Built:
     folder: Path
+    output: Path            # where the kernel is, which O= may have moved
     config: dict[str, str]
     afresh: bool
 
@@ -35,6 +36,9 @@ class Builder(ABC):
     @abstractmethod
     def forget(self, subject: str) -> None:
         """So that this commit is built again."""
+
+    def distrust(self) -> None:
+        """Forget the builds that an edit of the user's would have changed."""
 
     @abstractmethod
     def tidy(self) -> None:

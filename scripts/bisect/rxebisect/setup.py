@@ -9,6 +9,7 @@ from pathlib import Path
 from vm.host import CHECKOUT
 
 from . import Fatal
+from .borrowed import Borrowed
 from .commands import TREES, CommandBuilder, CommandGauge
 from .git import Repository
 from .guest import GuestGauge
@@ -67,8 +68,12 @@ def _driver(args: Namespace, repository: Repository | None) -> str | None:
 
 def open_lab(args: Namespace, users: Repository | None,
              subjects: Mapping[str, object],
-             variants: Mapping[str, Variant]) -> tuple[Lab, Repository | None]:
-    """`subjects` is the rest of the question. Returns our own repository."""
+             variants: Mapping[str, Variant],
+             bisect_log: str = "") -> tuple[Lab, Borrowed | None]:
+    """`subjects` is the rest of the question. Returns our own repository.
+
+    The steps of one git bisect, which has that log, count as one command.
+    """
     _check(args)
     workload = Workload.parse(args.test, args.size, args.metric)
     driver = _driver(args, users)
@@ -76,10 +81,11 @@ def open_lab(args: Namespace, users: Repository | None,
     workspace = Workspace(
         {**subjects, **{name: getattr(args, name) for name in DECISIVE},
          "config": args.config and digest(args.config),
-         "driver": digest(*ours) if driver == "ours" else driver}, args.work)
+         "driver": digest(*ours) if driver == "ours" else driver}, args.work,
+        args.fresh, bisect_log)
     folder = workspace.folder
     say(f"{'Resuming' if workspace.resumed else 'Working'} in {folder}")
-    repository = users and users.lend_to(folder / "history")
+    repository = Borrowed(users, folder / "history") if users else None
 
     builder: Builder
     if args.build or args.measure:
@@ -91,6 +97,10 @@ def open_lab(args: Namespace, users: Repository | None,
     else:
         builder = KernelBuilder(repository, folder, variants, args.config,
                                 driver)
+    if args.fresh and not workspace.goes_on:
+        builder.tidy()
+    elif not workspace.goes_on:
+        builder.distrust()
     gauge: Gauge
     if args.measure:
         gauge = CommandGauge(folder, args.measure, args.timeout,

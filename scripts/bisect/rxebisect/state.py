@@ -3,8 +3,11 @@
 
 import fcntl
 import json
+import math
 import os
-from dataclasses import asdict, dataclass, field
+import shutil
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +17,11 @@ from . import Fatal
 from .bench import Change
 
 FORMAT = "rxe-bisect"
-VERSION = 1
+VERSION = 2
 
 
-@dataclass(frozen=True)
-class Call:
-    """The judgement of one commit."""
-
-    good: bool
-    change: Change          # from the good reference
-    margin: float           # how clear it was; 0 is not at all
-    between: bool           # it is like neither reference
-    firm: bool              # it has been made twice
-    seconds: float
+class Damaged(Fatal):
+    pass
 
 
 @dataclass
@@ -34,7 +29,7 @@ class State:
     question: dict[str, Any]
     # In the order taken. A subject is a commit, or a name in sweep and ab.
     samples: list[tuple[str, float]] = field(default_factory=list)
-    trusted_from: int = 0   # the machine may have drifted since earlier ones
+    trusted_from: int = 0   # the first sample of the sweep or ab in hand
     records: dict[str, Any] = field(default_factory=dict)
     profiles: dict[str, Any] = field(default_factory=dict)
     configs: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -42,9 +37,21 @@ class State:
     unbuilt_in_a_row: list[str] = field(default_factory=list)
     builds: int = 0
     ends: Change | None = None
-    calls: dict[str, Call] = field(default_factory=dict)
-    # Of a finished confirmation, by "OLD..NEW".
+    # Of each confirmation, by "BEFORE..COMMIT".
     checks: dict[str, Change] = field(default_factory=dict)
+    # Each commit's samples, as logarithms of its speed, less `zero`.
+    levels: dict[str, list[float]] = field(default_factory=dict)
+    zero: float = 0         # the good end's, as the machine is now
+    # Whose last levels were taken since the machine was last seen steady.
+    unvouched: list[str] = field(default_factory=list)
+    bisect_log: str = ""    # the user's, at the last step
+
+    def forget(self) -> None:
+        """All conclusions. The samples stay, as a record."""
+        self.ends = None
+        self.unvouched, self.unbuilt_in_a_row = [], []
+        self.checks, self.profiles, self.untestable = {}, {}, {}
+        self.levels.clear()
 
 
 def replace_file(path: Path, text: str) -> None:
@@ -60,13 +67,23 @@ def replace_file(path: Path, text: str) -> None:
         new.unlink(missing_ok=True)
 
 
+def _from_version_1(data: dict[str, Any]) -> None:
+    """Its calls were against the good end, or a commit between two steps."""
+    levels = data["levels"] = {}
+    reference = 0.0
+    for commit, call in data.pop("calls").items():
+        levels[commit] = [reference + math.log(call["change"]["ratio"])]
+        if call["between"] and call["good"]:
+            reference, = levels[commit]
+
+
 def _parse(data: dict[str, Any]) -> State:
     state = State(**data)
     state.samples = [(subject, float(value))
                      for subject, value in data["samples"]]
     state.ends = Change(**data["ends"]) if data["ends"] else None
-    state.calls = {name: Call(change=Change(**call.pop("change")), **call)
-                   for name, call in data["calls"].items()}
+    state.levels = {commit: [float(level) for level in levels]
+                    for commit, levels in data["levels"].items()}
     state.checks = {name: Change(**check)
                     for name, check in data["checks"].items()}
     return state
@@ -80,16 +97,19 @@ def load(path: Path) -> State:
         if data["version"] > VERSION:
             raise Fatal(f"{path} is of version {data['version']}: use the "
                         "newer rxe-bisect that wrote it")
+        if data["version"] == 1:
+            _from_version_1(data["state"])
         return _parse(data["state"])
     except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise Fatal(f"{path} is damaged ({error!r}): move it away to start "
-                    "again") from None
+        raise Damaged(f"{path} is damaged ({error!r}): give --fresh to start "
+                      "again") from None
 
 
 class Workspace:
     """A folder that one process at a time uses for one question."""
 
-    def __init__(self, question: dict[str, Any], folder: Path | None) -> None:
+    def __init__(self, question: dict[str, Any], folder: Path | None,
+                 fresh: bool, bisect_log: str) -> None:
         base = Path(os.environ.get("XDG_STATE_HOME")
                     or Path.home() / ".local/state", "rxe-bisect")
         key = cache.key(json.dumps(question, sort_keys=True))
@@ -108,7 +128,20 @@ class Workspace:
                 ".state.json.new"}:
             raise Fatal(f"{self.folder} holds other files: give --work an "
                         "empty or a new folder")
-        self.state = load(self._file) if self.resumed else State(question)
+        self.state = State(question)
+        try:
+            self.state = load(self._file) if self.resumed else self.state
+        except Damaged:
+            if not fresh:
+                raise
+        last = self.state.bisect_log
+        # Whether this is a later step of the same git bisect.
+        self.goes_on = (bool(last) and bisect_log.startswith(last)
+                        and bisect_log != last)
+        if self.resumed and fresh and not self.goes_on:
+            self._put_aside()
+            self.state, self.resumed = State(question), False
+        self.state.bisect_log = bisect_log
         other = [name for name in {**question, **self.state.question}
                  if question.get(name) != self.state.question.get(name)]
         if other:
@@ -116,7 +149,12 @@ class Workspace:
                         f"{', '.join(other)}: give --work another folder")
         self.save()
 
+    def _put_aside(self) -> None:
+        shutil.copy(self._file, next(
+            path for number in count(1)
+            if not (path := self.folder / f"state.{number}.json").exists()))
+
     def save(self) -> None:
         replace_file(self._file, json.dumps(
             {"format": FORMAT, "version": VERSION,
-             "state": asdict(self.state)}))
+             "state": self.state}, default=vars))

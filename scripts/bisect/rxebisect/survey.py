@@ -11,10 +11,10 @@ from statistics import median
 from vm import kernels
 
 from . import Fatal, Status, Untestable, contrast, plot
+from .document import table
 from .git import Repository, users_repository
 from .kernel import Variant
 from .lab import Lab
-from .report import table
 from .setup import digest, open_lab
 from .text import duration, say
 
@@ -122,7 +122,8 @@ def sweep(args: Namespace) -> int:
             remark += ", a STEP"
         rows.append([labels[new], *_figures(columns[labels[new]]), remark])
     say(f"{lab.gauge.description}, as medians:")
-    say(table([["", lab.gauge.unit, "", "speed, from the one before"], *rows]))
+    say(table([["", lab.gauge.unit, "", "speed, from the one before"],
+               *rows]).plain)
     _finish(lab, args, columns, steps)
     return Status.OK
 
@@ -149,11 +150,11 @@ def ab(args: Namespace) -> int:
     change = lab.between("A", "B", lab.state.trusted_from, CONFIDENCE)
     rows = [row for row in contrast.machine(lab.state, "A", "B")
             if row[0] != "command_line"] + contrast.config(lab.state, "A", "B")
-    say(table([["", "A", "B"], *rows]) if rows else
+    say(table([["", "A", "B"], *rows]).plain if rows else
         "Their mitigations and configs are the same.")
     say(f"{lab.gauge.description}, in {lab.gauge.unit}, as medians:")
     say(table([[name, variants[name].append, *_figures(values)]
-               for name, values in columns.items()]))
+               for name, values in columns.items()]).plain)
     _finish(lab, args, columns,
             [1] if change.verdict in ("slower", "faster") else [])
     say(f"B's speed is {change}: {change.verdict}")

@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Finds one step after another, until they explain every speed measured."""
+
+import math
+
+from .duel import Duel
+from .levels import Sum
+from .model import Model, Step
+from .text import say
+from .trace import Trace
+
+DROP_CONFIDENCE = 99.9
+GAIN_CONFIDENCE = 99
+# In standard errors. Among many commits, some seem to differ by chance, and to
+# trace a change that is not there costs far more than to make sure of it.
+SURE = 5
+MAX_TRACES = 60
+
+
+class Explainer:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.history = model.history
+        self.books = model.books
+        self.levels = model.levels
+        self.lab = model.books.lab
+        self.doubted: set[str] = set()
+        self.traces = 0
+
+    @property
+    def exhausted(self) -> bool:
+        return self.traces >= MAX_TRACES
+
+    def _stand_in(self, commit: str, trace: Trace) -> Sum:
+        """For one that cannot be tested: the good commit that cleared it."""
+        later = self.history.descendants(commit)
+        other = next((good for good in trace.goods() if good in later),
+                     self.history.good)
+        return (Sum({other: 1}) - self.model.predicted(other)
+                + self.model.predicted(commit))
+
+    def _before(self, suspects: list[str], trace: Trace) -> Sum | None:
+        """What they are measured against; None if that is bad as well."""
+        before = Sum()
+        for commit, times in self.history.before(suspects).items():
+            if commit in self.history.parents:
+                if (commit not in self.lab.state.untestable
+                        and trace.judge(commit)):
+                    return None
+            elif commit not in self.levels:
+                self.books.read(commit)
+            before += (Sum({commit: 1}) if commit in self.levels
+                       else self._stand_in(commit, trace)) * times
+        return before
+
+    def _duel(self, before: Sum, commit: str, target: float) -> Duel | None:
+        """On fresh samples: those that chose a suspect would flatter it.
+
+        The first time that it looks innocent, a wrong call is more likely than
+        a small step, and the search goes back to find it.
+        """
+        self.lab.progress = "[confirming] "
+        for duel in self.books.duel(
+                before, commit, DROP_CONFIDENCE if target < 0
+                else GAIN_CONFIDENCE, self.books.first_look(target),
+                self.lab.now()):
+            refuted = (duel.verdict not in ("slower", "faster")
+                       and duel.rules_out(target / 2)
+                       and commit not in self.doubted)
+            if refuted or duel.verdict in ("slower", "faster") or (
+                    duel.rules_out(math.copysign(self.books.tolerance,
+                                                 target))):
+                break
+        self.books.control()
+        self.books.remember(f"{'+'.join(before)}..{commit}", duel.change)
+        say(f"{commit[:12]} against what comes before it: {duel.rough}")
+        if refuted:
+            self.doubted.add(commit)
+        return None if refuted else duel
+
+    def _is_real(self, lead: str) -> bool:
+        while self.model.departs(terms := self.model.residual(lead)):
+            rest = self.levels.of(terms)
+            if (abs(rest.value) > SURE * rest.error
+                    or not self.books.sharpen(terms)):
+                return True
+        return False
+
+    def _trace(self, lead: str) -> None:
+        # If it is unlike the bad end, it is a surprise and measured again.
+        trace = Trace(self.model, self.history.bad)
+        trace.check_base(lead)
+        trace.call(lead)
+        if not self._is_real(lead):
+            return
+        if self.model.departs(self.model.residual(trace.bad)):
+            trace.follow(lead)
+        else:
+            trace = Trace(self.model, lead)
+
+        self.traces += 1
+        before = None
+        while before is None:
+            suspects = trace.narrow()
+            before = self._before(suspects, trace)
+        if not self._confirm(suspects, before, trace.target):
+            say("Going back, as a call on the way there was wrong")
+
+    def _confirm(self, suspects: list[str], before: Sum,
+                 target: float) -> bool:
+        commit = suspects[-1]
+        if suspects[1:]:
+            self.books.check_builds()
+        self.lab.keep |= {*before, commit}
+        if duel := self._duel(before, commit, target):
+            step = Step(suspects, before, duel, Sum({commit: 1}) - before)
+            if not step.is_drop and not step.is_gain:
+                step.effect = self.model.residual(commit)
+            self.model.steps.append(step)
+        return bool(duel)
+
+    def suspect(self, suspects: list[str], size: float) -> None:
+        """Try them for a step of that size, though no level points there."""
+        trace = Trace(self.model, self.history.bad, size)
+        if (not any(step.commit == suspects[-1] for step in self.model.steps)
+                and trace.judge(suspects[-1]) is not None):
+            trace = Trace(self.model, self.history.bad, size)
+            if before := self._before(suspects, trace):
+                self._confirm(suspects, before, size)
+        self.explain()
+
+    def explain(self) -> None:
+        while not self.exhausted and (lead := self.model.lead()):
+            self._trace(lead)
