@@ -69,30 +69,17 @@ old_ends_are_destroyed() {
 	done
 }
 
-cpus_of() {
-	awk '/^Cpus_allowed:/ { gsub(/,/, ""); print "0x" $2 }' "/proc/$1/status"
-}
+neither_end_is_pinned() {
+	local pid
 
-kept_apart() {
-	((($(cpus_of "$1") & $(cpus_of "$2")) == 0))
-}
-
-both_are_free() {
-	(($(cpus_of "$1") == $(cpus_of $$) && $(cpus_of "$2") == $(cpus_of $$)))
-}
-
-only_the_ends_of_tcp_are_pinned() {
-	local client other
-
-	(($(nproc) > 1)) || skip "the guest has one CPU"
 	fixture local
 	shorten_kallsyms
-	"${BENCH_PREFIX[@]}" "$BENCH" -a --runs 1 --baseline tcp >"$TMP/client" &
-	client=$!
+	"${BENCH_PREFIX[@]}" "$BENCH" -D 100 >"$TMP/client" &
 	wait_for grep -qs '#bytes' "$TMP/client"
-	other=$(pgrep -P "$client")
-	wait_for kept_apart "$client" "$other"
-	wait_for both_are_free "$client" "$other"
+	for pid in "$!" "$(pgrep -P "$!")"; do
+		expect "the CPUs of $pid" "$(grep Cpus_allowed: "/proc/$pid/status")" = \
+			"$(grep Cpus_allowed: /proc/self/status)"
+	done
 }
 
 check each_run_has_new_pages
@@ -104,4 +91,4 @@ check new_ends_carry_every_byte read -R -e
 check new_ends_carry_every_byte write --latency
 check new_ends_carry_every_byte send --one-thread
 check old_ends_are_destroyed
-check only_the_ends_of_tcp_are_pinned
+check neither_end_is_pinned

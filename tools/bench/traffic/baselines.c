@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/tcp.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -197,46 +196,22 @@ static void open_stream(struct session *session)
 	move(session, true, &token, sizeof(token), sizeof(token));
 }
 
-/*
- * Two ends of one machine that wake each other may be kept on one CPU for good,
- * at half the speed. So the client stays on @cpu, and the server keeps off it.
- * Returns the CPUs that this end had. It keeps them all if it would have none.
- */
-static cpu_set_t keep_apart(int cpu, bool is_client)
-{
-	cpu_set_t before, now;
-
-	CPU_ZERO(&before);
-	sched_getaffinity(0, sizeof(before), &before);
-	now = before;
-	if (is_client) {
-		CPU_ZERO(&now);
-		CPU_SET(cpu, &now);
-	} else {
-		CPU_CLR(cpu, &now);
-	}
-	sched_setaffinity(0, sizeof(now), &now);
-	return before;
-}
-
 void tcp_serve_run(struct session *session, const json_t *request)
 {
 	__u64 bytes = message_number(request, "bytes", 1, settings_last_size(&session->settings));
 	__u64 count = message_number(request, "count", 1, MAX_ITERATIONS);
 	__u8 *buffer = scratch(session, area_bytes(bytes));
-	cpu_set_t cpus = keep_apart(message_number(request, "cpu", 0, INT32_MAX), false);
 
 	control_send(&session->control, "ready", NULL);
-	if (session->settings.latency) {
-		while (count--) {
-			move(session, false, buffer, bytes, bytes);
-			move(session, true, buffer, bytes, bytes);
-		}
-	} else {
+	if (!session->settings.latency) {
 		move(session, false, buffer, MAX(bytes, READ_BYTES), bytes * count);
 		move(session, true, buffer, 1, 1);
+		return;
 	}
-	sched_setaffinity(0, sizeof(cpus), &cpus);
+	while (count--) {
+		move(session, false, buffer, bytes, bytes);
+		move(session, true, buffer, bytes, bytes);
+	}
 }
 
 void tcp_run(struct session *session, struct run *run)
@@ -244,15 +219,12 @@ void tcp_run(struct session *session, struct run *run)
 	float *usec = more_latencies(run, run->count);
 	bool latency = session->settings.latency;
 	__u8 *buffer = scratch(session, area_bytes(run->bytes));
-	int cpu = sched_getcpu();
-	cpu_set_t cpus = keep_apart(cpu, true);
 	__u64 start, i;
 
 	if (!session->stream)
 		open_stream(session);
 	control_send(&session->control, "tcp",
-		     json_pack("{sI sI si}", "bytes", (json_int_t)run->bytes, "count", run->count,
-			       "cpu", cpu));
+		     json_pack("{sI sI}", "bytes", (json_int_t)run->bytes, "count", run->count));
 	json_decref(control_receive(&session->control, "ready"));
 
 	meter_start(session->meter);
@@ -275,7 +247,6 @@ void tcp_run(struct session *session, struct run *run)
 	}
 	run->ns = now_ns() - start;
 	meter_stop(session->meter, &run->cost);
-	sched_setaffinity(0, sizeof(cpus), &cpus);
 	run->messages = run->count;
 	run->echoes = is_ping_pong(&session->settings) ? run->count : 0;
 }
