@@ -74,7 +74,7 @@ static const struct flag flags[] = {
 	{ OPT_SOURCE, "source_ip", "ADDRESS", NULL, "the same" },
 
 	{ .help = "How long, and how fast" },
-	{ 'n', "iters", "N", "iterations", "messages a run, on each QP (enough for 0.2 s)" },
+	{ 'n', "iters", "N", "iterations", "messages a run, on each QP (enough for 0.2 to 1 s)" },
 	{ 'D', "duration", "SECONDS", "duration", "measure each size for that long" },
 	{ 'f', "margin", "SECONDS", "margin", "leave out that much at its start and end (0)" },
 	{ OPT_FOREVER, "run_infinitely", NULL, NULL, "print a row for each -D (5), until Ctrl-C" },

@@ -14,6 +14,9 @@
 #define WARM_UP_NS	(50 * NSEC_PER_MSEC)
 #define RUN_NS		(200 * NSEC_PER_MSEC)
 #define MIN_COUNT	5
+/* perftest's count. Runs of far fewer end before the scheduler has placed a driver's threads. */
+#define STREAM_COUNT	1000
+#define MAX_STREAM_NS	NSEC_PER_SEC
 /* Idle time is told in hundredths of a second. */
 #define MIN_COST_NS	(100 * NSEC_PER_MSEC)
 #define MIN_PAIRS	3
@@ -63,6 +66,9 @@ static struct plan warm_up(struct session *session, const struct options *option
 	if (s->duration)
 		length = s->duration * NSEC_PER_SEC /
 			 (options->rule_given ? 1 : options->rule.min_runs);
+	else if (!s->latency && !subject->is_baseline)
+		length = fmin(fmax((double)run.ns * STREAM_COUNT / s->qps / run.count, RUN_NS),
+			      MAX_STREAM_NS);
 	if (s->duration && !subject->is_baseline) {
 		plan.run.count = INT64_MAX;
 		plan.run.limit_ns = length;
