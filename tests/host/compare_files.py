@@ -168,6 +168,10 @@ def before_and_after_are_never_pooled():
                           ("$ ib_send_bw a", "$ ib_send_bw --odp a"),
                           ("next of 2026-01-02", "next of 2026-06-02"),
                           ("", "$ sudo modprobe rdma_rxe"),
+                          ("----- before -----", "----- after -----"),
+                          ("", "---------- 6.12"),
+                          ("Before:", "$ taskset -c 0 ib_send_bw a"),
+                          ("", "% patched, ib_send_bw gives"),
                           ("==> old.txt <==", "==> new.txt <==")):
         for text in (f"{before}\n{FAST}{after}\n{SLOW}",
                      f"{before}\n{runs(FAST, 2)}{after}\n{SLOW}",
@@ -179,6 +183,8 @@ def before_and_after_are_never_pooled():
     text = "Before:\n" + FAST + "After:\n" + SLOW
     refused(text, "new:26:", "lines 23 and 48", "file of its own", "--pool")
     equal(samples(text, "--pool"), {65536: (707.107, 2)})
+    for label in "Kernel", "Driver":
+        refused(f"{label}: old\n{FAST}{label}: new\n{SLOW}", f"'{label}: new'")
     refused(FAST + "(old)\n" + SLOW + "(new)\n", "(old)")
     refused(FAST + "After:\n" + SLOW.replace("65536", "64") + SLOW, "After:")
     refused(HEADING + ROW + "After:\n" + HALF, "two results", "After:")
@@ -192,7 +198,8 @@ def repeated_runs_are_pooled_whatever_marks_each():
     for mark in ("", "Run {n}", "=== iteration {n} of 3 ===", "{n}", "* * *",
                  "me@box:~$ ib_send_bw -p 1851{n} box", "+ sleep {n}",
                  "Sat Jan  2 15:0{n}:00 UTC 2027", "Kernel 6.1, run #{n}",
-                 "==> run{n}.txt <==", "[{n}] 4{n}2", "real\t0m1.{n}s"):
+                 "==> run{n}.txt <==", "[{n}] 4{n}2", "real\t0m1.{n}s",
+                 "----- run {n} -----", "Kernel: 6.1", "-----^C"):
         marks = [mark.format(n=n) + "\n" for n in range(3)]
         tables = [rerun(FAST, n) for n in range(3)]
         for parts in zip(marks, tables), zip(tables, marks):
@@ -206,6 +213,18 @@ def repeated_runs_are_pooled_whatever_marks_each():
     equal(samples(prefixed(FAST, "a bw[1]: ") + prefixed(SLOW, "a bw[2]: ")),
           {65536: (707.107, 2)})
     equal(samples(OWN + OWN.replace("22823", "22824"))[65536][1], 2)
+
+
+@test
+def nor_are_those_of_a_list():
+    for before, after in (("# before", "# after"), ("", "# patched"),
+                          ("$ ./old.sh", "$ ./new.sh")):
+        text = f"{before}\n4\n4\n{after}\n1\n1\n"
+        says(compare("4\n4\n", text), 2, "new:4:", "lines 2 and 5", after)
+        says(compare("4\n4\n", text, "--pool"), 3)
+    for mark in "# run {n}", "$ ./measure", "# 3.{n}", "#", "# 15:0{n}:00":
+        text = "".join(f"{mark.format(n=n)}\n4\n" for n in range(3))
+        says(compare("4\n4\n", f"# MiB/s\n{text}# the end\n"), 0)
 
 
 @test

@@ -40,7 +40,7 @@ static struct expression noises[] = {
 };
 
 static struct expression benchmark = {
-	.source = "(^\\+|[$#%>]) (.*[ /])?(ib_[a-z]+_(bw|lat)|rxe-bench)( |$)",
+	.source = "(^\\+|[$#%>]) (sudo )?([^ ]*/)?(ib_[a-z]+_(bw|lat)|rxe-bench)( |$)",
 };
 
 struct captions {
@@ -51,8 +51,7 @@ struct captions {
 	bool has_command;
 };
 
-/* Leaves of @text what must not change between runs, and returns whether that is anything. */
-static bool make_caption(char *text)
+bool make_caption(char *text)
 {
 	size_t i;
 
@@ -119,8 +118,7 @@ static bool check_run(struct captions *c, const struct run *run)
 			c->has_command |= command;
 		}
 		if (json_integer_value(json_object_get(c->seen, text)) > first)
-			return dataset_fail(c->runs->set, line->number,
-					    TWO_RESULTS ", with '%.60s' between them: " SPLIT_OR_POOL,
+			return dataset_fail(c->runs->set, line->number, TWO_RESULTS BETWEEN_THEM,
 					    first, here, line->text);
 	}
 	return true;

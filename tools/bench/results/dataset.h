@@ -58,7 +58,7 @@ bool implies_default(const json_t *settings, const char *key);
 
 /* The rest is for the readers. Text has lines that end in LF, and may be written to. */
 bool read_record(struct dataset *set, const char *text, const char *start);
-bool read_list(struct dataset *set, char *text);
+bool read_list(struct dataset *set, char *text, bool pool);
 
 /* Returns false. */
 [[gnu::format(printf, 3, 4)]]

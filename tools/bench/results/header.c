@@ -205,7 +205,7 @@ static const char *after_label(const char *text, const char *label)
 	return starts_with(text, ": ") ? text + 2 : NULL;
 }
 
-static bool read_column(struct header *header, const char *text)
+static const struct label *read_column(struct header *header, const char *text)
 {
 	const struct label *l;
 
@@ -214,10 +214,10 @@ static bool read_column(struct header *header, const char *text)
 
 		if (value) {
 			read_label(header, l, value);
-			return true;
+			return l;
 		}
 	}
-	return false;
+	return NULL;
 }
 
 static bool read_address(struct header *header, const char *line)
@@ -236,8 +236,12 @@ static bool read_address(struct header *header, const char *line)
 bool header_read_line(struct header *header, const char *line)
 {
 	const char *second = strstr(line, ": ");
-	bool known = read_column(header, line);
+	const struct label *label = read_column(header, line);
+	bool known = label;
 
+	/* Above the title, "Kernel: 6.1" is what a person or a script has written. */
+	if (label && label->kind == MACHINE && !header_get(header, "verb"))
+		return false;
 	if (read_address(header, line))
 		return true;
 	if (starts_with(line, "Test with events")) {

@@ -150,7 +150,7 @@ static bool read_transcript(struct dataset *set, struct transcript *t, bool pool
 	return record ? read_lone_record(set, t, record, other) : read_runs(set, t, pool);
 }
 
-static bool read_plain(struct dataset *set, char *text)
+static bool read_plain(struct dataset *set, char *text, bool pool)
 {
 	const char *object = find_object(text);
 
@@ -158,7 +158,7 @@ static bool read_plain(struct dataset *set, char *text)
 		return read_record(set, text, object);
 	if (strstr(text, "format_version"))
 		return dataset_fail(set, 0, "CSV is for spreadsheets: compare the file from --json");
-	return read_list(set, text);
+	return read_list(set, text, pool);
 }
 
 static bool read_text(struct dataset *set, char *text, bool pool)
@@ -172,7 +172,7 @@ static bool read_text(struct dataset *set, char *text, bool pool)
 	else if (t && t->depth != SIZE_MAX)
 		ok = read_transcript(set, t, pool);
 	else if (text[strspn(text, " \t\n")])
-		ok = read_plain(set, text);
+		ok = read_plain(set, text, pool);
 	else
 		ok = dataset_fail(set, 0, "the file is empty: " WHAT_WE_READ);
 	if (t)

@@ -289,6 +289,8 @@ static bool read_other(struct reader *r, const char *text)
 		/* A rule under the heading does not close the table. */
 		if (r->place != IN_TABLE || r->rows)
 			r->place = ELSEWHERE;
+		/* "----- after -----" is a caption too. */
+		return !has_word(text) || ends_with(text, "-^C");
 	} else if (starts_with(text, "* Waiting for client")) {
 		r->banner = true;
 	} else if (is_title(text)) {

@@ -107,9 +107,12 @@ bool check_strays(const struct runs *runs);
 
 /* captions.c: fails if the text between two runs says that they may differ. */
 bool check_captions(const struct runs *runs);
+/* Leaves of @text what must not change between runs, and returns whether that is anything. */
+bool make_caption(char *text);
 
 #define TWO_RESULTS	"the file holds two results, at lines %u and %u"
 #define SPLIT_IT	"put each in a file of its own"
 #define SPLIT_OR_POOL	SPLIT_IT ", or give --pool if they are runs of one thing"
+#define BETWEEN_THEM	", with '%.60s' between them: " SPLIT_OR_POOL
 
 #endif
