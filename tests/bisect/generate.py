@@ -182,7 +182,8 @@ def undone(how):
 
 def reworded(rng, commits):
     """A drop that no longer reverts, as its line is written another way."""
-    first, second = pair(rng, commits, lambda a, b: follows(commits, a, b))
+    first, second = pair(rng, commits, lambda a, b: (
+        not b.broken and follows(commits, a, b)))
     first.adds["cost/0"] = str(DROP)
     second.adds["cost/0"] = f"{DROP} still"
     return [first]

@@ -12,7 +12,7 @@ from testlib import ROOT, equal, main, test
 sys.path.insert(0, str(ROOT / "tests/bisect"))
 import generate  # noqa: E402
 from trials import (COMMANDS, QUIET, chain, empty_trial, named,  # noqa: E402
-                    slows, trial)
+                    refuses, slows, trial)
 
 
 @test
@@ -82,13 +82,17 @@ def a_subject_gives_no_orders_to_a_robot():
 
 
 @test
-def a_text_file_that_the_user_has_not_named_is_not_replaced():
+def a_file_that_the_user_has_not_named_is_not_replaced():
     with empty_trial() as made:
         chain(made, 3, {1: slows(0.5)})
         notes = made.folder / "notes.txt"
         notes.write_text("mine")
+        picture = notes.with_suffix(".svg")
+        picture.write_text("mine")
         done = made.run("--report", notes.with_suffix(".md"), **QUIET)
-        equal(notes.read_text(), "mine")
+        equal((notes.read_text(), picture.read_text()), ("mine", "mine"))
+        assert "</svg>" in made.file("report.svg").read_text()
+        refuses(made.run("--report", made.folder), "give a .md or .txt file")
         assert f"As a mail: {made.file('report.txt')}" in done.stdout
         made.run("--report", notes, **QUIET)
         assert notes.read_text().startswith("Subject: ")

@@ -55,6 +55,43 @@ def a_merge_is_named_for_what_its_parents_do_not_predict():
 
 
 @test
+def a_merge_is_not_named_for_costs_that_add_up_or_overlap():
+    total = "cat cost/* | awk '{ sum += $1 } END { print sum }'"
+    for left, right, measure, drops in (
+            (1.5, -0.8, [total, "--lower-is-better"], [2]),
+            (-0.6, -0.5, [total], [2, 5]),
+            (1, 1.1, ["sort -n cost/* | head -n 1"], [2, 5])):
+        with empty_trial() as made:
+            names = two_branches(made, slows(left), slows(right, "b"))
+            done = made.tool("run", "good", "bad", "--measure", *measure)
+            equal((left, named(done)), (left, short(names, *drops)))
+            assert "A gain: " + names[7][:12] not in done.stdout
+
+
+@test
+def a_drop_that_a_merge_discarded_is_not_named():
+    with empty_trial() as made:
+        names = two_branches(made, slows(0.6), slows(0.6, "b"),
+                             adds={"cost/a": None})
+        equal(named(made.run(**QUIET)), short(names, 5))
+    with empty_trial() as made:
+        names = two_branches(made, slows(0.6), slows(0.6, "b"),
+                             adds={"cost/b": None})
+        equal(named(made.run(**QUIET)), short(names, 2))
+
+
+@test
+def a_merge_is_not_named_because_its_base_does_not_build():
+    with empty_trial() as made:
+        names = plant(made, [
+            Commit([0], "gain", **slows(1.2, "g", broken=True)),
+            Commit([1], "a"), Commit([2], "left", **slows(0.8)),
+            Commit([3], "b"), Commit([1], "c"),
+            Commit([5], "right", **slows(0.7, "b")), Commit([4, 6], "Merge")])
+        equal(named(made.run(**QUIET)), short(names, 6, 3))
+
+
+@test
 def drops_within_the_tolerance_are_not_named():
     with empty_trial() as made:
         chain(made, 9, {3: slows(0.96)})
@@ -89,6 +126,40 @@ def a_drop_that_was_taken_back_is_not_named():
 
 
 @test
+def what_later_commits_made_of_a_drop_is_followed():
+    worse, fix = slows(0.5), slows(1)
+    renamed = {"adds": {"cost/a": None, "cost/z": "0.7"}}
+    for changes in ({3: slows(0.7), 9: worse, 15: fix, 16: slows(0.8, "b")},
+                    {3: slows(0.7), 7: renamed, 15: {"adds": {"cost/z": None}},
+                     16: slows(0.7, "b")}):
+        with empty_trial() as made:
+            names = chain(made, 37, changes)
+            equal(named(made.run(**QUIET)), short(names, 16))
+    with empty_trial() as made:
+        chain(made, 20, {3: slows(0.5), 15: slows(0.9)})
+        done = made.run(NOISE="0")
+        assert "down to -10.0% at the bad end, and so 100%" in done.stdout
+
+
+@test
+def a_drop_that_the_good_end_has_as_a_backport_is_not_named():
+    with empty_trial() as made:
+        names = plant(made, [Commit([0], "backport", **slows(0.7)),
+                             Commit([0], "a"), Commit([2], "x", **slows(0.7)),
+                             Commit([3], "b", **slows(0.9, "b")),
+                             Commit([4], "c")])
+        done = made.tool("run", names[1], "bad", *COMMANDS, NOISE="0")
+        equal(named(done), short(names, 4))
+
+
+@test
+def a_tolerance_of_zero_works():
+    with trial(0, size=20, stretches=0) as made:
+        equal(judge(made, made.run("--tolerance=0", "--max-samples=8",
+                                   NOISE="0.02")), "right")
+
+
+@test
 def a_drop_that_was_put_in_again_is_blamed_on_the_second_time():
     with empty_trial() as made:
         names = chain(made, 40, {
@@ -104,7 +175,7 @@ def a_drop_that_was_taken_back_unseen_is_undecided():
                          15: {"adds": {"cost/first": None}, "broken": True}})
         done = made.run(**QUIET)
         equal((done.returncode, named(done)), (3, []))
-        assert "taken out again" in done.stdout, done.stdout
+        assert "may have taken its place" in done.stdout, done.stdout
 
 
 @test
@@ -136,7 +207,7 @@ def a_branch_from_before_a_gain_of_the_good_end_is_not_blamed():
         equal(named(done), short(names, 15))
         done = made.tool("run", names[1], names[13], *COMMANDS, **QUIET)
         equal((done.returncode, named(done)), (3, []))
-        assert "that the bad end lacks" in done.stdout, done.stdout
+        assert "good end's own branch" in done.stdout, done.stdout
 
 
 @test

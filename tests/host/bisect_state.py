@@ -68,6 +68,16 @@ def a_stored_answer_is_repeated_only_if_fresh_samples_bear_it_out():
 
 
 @test
+def what_an_earlier_script_built_is_not_used():
+    with empty_trial() as made:
+        _, build, _, command = scripted(made)
+        made.tool(*command)
+        # As make does, when only its flags have changed.
+        build.write_text("test -e speed || echo 2 >speed")
+        equal(last_line(made.tool(*command)), "no regression")
+
+
+@test
 def commits_that_an_earlier_script_could_not_build_are_tried_again():
     with empty_trial() as made:
         names, build, _, command = scripted(made)

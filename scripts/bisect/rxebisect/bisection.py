@@ -3,8 +3,6 @@
 
 from argparse import Namespace
 
-from vm import VmError
-
 from . import Fatal, Status
 from .git import RANGE_FORMS, Repository, split_range, users_repository
 from .history import History
@@ -13,7 +11,7 @@ from .outcome import Outcome
 from .report import Report
 from .search import Search
 from .setup import open_lab
-from .text import complain, say, status
+from .text import say, status
 
 
 def open_search(args: Namespace, users: Repository, ends: tuple[str, str],
@@ -21,7 +19,7 @@ def open_search(args: Namespace, users: Repository, ends: tuple[str, str],
     if not (args.build or args.measure or users.is_kernel(ends[1])):
         raise Fatal("this is no kernel checkout: run it in one, or give "
                     "--measure, and --build if there is something to build")
-    if args.report and (args.report.suffix == ".svg"
+    if args.report and (args.report.suffix == ".svg" or args.report.is_dir()
                         or not args.report.parent.is_dir()):
         raise Fatal("--report: give a .md or .txt file in a folder that "
                     "exists")
@@ -48,14 +46,8 @@ def conclude(args: Namespace, search: Search) -> Outcome:
     for fate in outcome.culprits:
         _take_profiles(lab, [fate.drop.parent, fate.drop.commit])
 
-    report = Report(outcome, args.options)
-    path = args.report or lab.workspace.folder / "report.md"
-    for name, written in report.write(path).items():
-        say(f"{name}: {written}")
-    try:
-        report.draw(path)
-    except (Fatal, VmError) as error:
-        complain(f"{path} lacks its plot: {error}")
+    Report(outcome, args.options).write(args.report
+                                        or lab.workspace.folder / "report.md")
     if outcome.status != Status.UNDECIDED and not args.keep:
         lab.builder.tidy()
 
@@ -67,7 +59,7 @@ def conclude(args: Namespace, search: Search) -> Outcome:
         for commit in fate.drop.suspects[:-1]:
             say(f"{search.history.repository.title(commit)} cannot be tested")
         say(f"Drop: {outcome.cite(fate.drop)}, {fate.drop.duel.rough}, "
-            f"{outcome.share(fate)} of the loss")
+            f"{outcome.share(fate)}")
     if outcome.culprits:
         say(outcome.explained())
     return outcome

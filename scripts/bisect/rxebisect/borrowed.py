@@ -95,7 +95,7 @@ class Borrowed(Repository):
                 data=f"Revert {commit[:12]} on {onto[:12]}\n").strip()
         return self._reverts[commit, onto]
 
-    def lacks(self, commit: str, change: str) -> bool:
-        """Whether what `change` did has been taken out again by `commit`."""
-        return not self.revert(change, commit) and bool(
-            self._apply(f"{change}^", change, commit))
+    def has_change(self, commit: str, change: str) -> bool:
+        """Whether its files have all that `change` did, by whatever route."""
+        return bool(self.revert(change, commit)) and not self._apply(
+            f"{change}^", change, commit)

@@ -142,8 +142,8 @@ class CommandBuilder(Builder):
         self._save()
 
     def distrust(self) -> None:
-        self._built.clear()
-        self._save()
+        """Make would not notice other flags, so the products go too."""
+        self.tidy()
 
     def tidy(self) -> None:
         shutil.rmtree(self.folder / "trees", ignore_errors=True)

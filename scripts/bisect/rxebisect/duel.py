@@ -4,7 +4,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import NormalDist
+from statistics import NormalDist, median
 
 from .bench import Change
 from .lab import Lab
@@ -33,7 +33,7 @@ class Duel:
 
     def rules_out(self, size: float) -> bool:
         """Whether the change is surely smaller than that one."""
-        return (self.rough.low > math.exp(size) if size < 0
+        return (self.rough.low > math.exp(size) if math.copysign(1, size) < 0
                 else self.rough.high < math.exp(size))
 
     @property
@@ -65,20 +65,48 @@ def _needed(change: Change, rough: Change, bound: float) -> int:
     return 10 * math.ceil(change.samples * max(factor ** 2, 1.5) / 10)
 
 
+def _predictions(times: list[int], samples: list[list[float]],
+                 lower_is_better: bool) -> Iterator[list[float]]:
+    """Costs may multiply, add up in the figure or in its inverse, or overlap.
+    """
+    rounds = [list(zip(times, values)) for values in zip(*samples)]
+    product = [math.prod(value ** n for n, value in one) for one in rounds]
+    yield product
+    if len(times) == 1:
+        return
+    for power in 1, -1:
+        sums = [sum(n * value ** power for n, value in one) for one in rounds]
+        if min(sums) > 0:
+            yield [value ** power for value in sums]
+    worst = max if lower_is_better else min
+    slowest = worst((values for n, values in zip(times, samples) if n > 0),
+                    key=median)
+    if worst(slowest, product, key=median) is product:
+        yield slowest
+
+
+def _nearest(predictions: list[list[float]], new: list[float]) -> list[float]:
+    """Between two predictions, anything is as predicted."""
+    low, high = (pick(predictions, key=median) for pick in (min, max))
+    middle = min(max(median(new), median(low)), median(high))
+    nearest = min(predictions, key=lambda values: abs(median(values) - middle))
+    return [value * middle / median(nearest) for value in nearest]
+
+
 def fight(lab: Lab, before: Sum, commit: str, confidence: float,
           first: int, since: int) -> Iterator[Duel]:
     """Yields the state of things at each look, up to --max-samples.
 
-    In each round, the samples of `before` give one prediction.
+    In each round, the samples of `before` give one prediction. Where it could
+    be made in several ways, the change is from the nearest.
     """
     bound = 1 - lab.tolerance / 100
     for rounds in lab.interleave([*before, commit], since, first):
-        old = [math.prod(values) for values in zip(*(
-            [value ** times for value in lab.values(name, since)]
-            for name, times in before.items()))]
-        new = lab.values(commit, since)
         # The good end may have had samples for other reasons meanwhile.
-        old, new = old[-rounds:], new[-rounds:]
+        new, *others = (lab.values(name, since)[-rounds:]
+                        for name in (commit, *before))
+        old = _nearest(list(_predictions(
+            list(before.values()), others, lab.gauge.lower_is_better)), new)
         change, rough = (lab.change(old, new, level)
                          for level in (confidence, TOLERANCE_CONFIDENCE))
         yield Duel(_verdict(change, rough, bound), change, rough, old, new,

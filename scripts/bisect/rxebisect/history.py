@@ -10,6 +10,7 @@ from .levels import Sum
 CITED_DIGITS = 7
 SHORTEST_SUBJECT = 16
 MAX_FILES = 200
+NEIGHBOURS = 8
 
 
 class History:
@@ -86,6 +87,15 @@ class History:
                              if parent in later))
         return path[::-1]
 
+    def neighbours(self, commit: str, tip: str) -> list[list[str]]:
+        """Its ancestors, and its descendants but for `tip`'s; nearest first.
+        """
+        earlier = self.repository.git(
+            "rev-list", "--first-parent", "--skip=1",
+            f"--max-count={NEIGHBOURS}", commit, "--").split()
+        later = self.descendants(commit) - self.descendants(tip) - {commit}
+        return [earlier, self.ordered(later)[:NEIGHBOURS]]
+
     def _later(self, commit: str, *words: str) -> list[str]:
         found = self.repository.git("--literal-pathspecs", "rev-list",
                                     "--no-merges", self.bad, f"^{commit}",
@@ -99,6 +109,13 @@ class History:
                  *[f'"{subject}"'] * (len(subject) >= SHORTEST_SUBJECT)]
         return self._later(commit, "--fixed-strings",
                            *(f"--grep={text}" for text in texts), "--")
+
+    def rewrites(self, commit: str, change: str) -> bool:
+        """Whether that commit is the one to alter what `change` wrote."""
+        revert = self.repository.revert
+        earlier = self.descendants(change).intersection(self.parents[commit])
+        return (bool(earlier) and not revert(change, commit)
+                and all(revert(change, parent) for parent in earlier))
 
     def touching(self, commit: str) -> list[str]:
         """Later commits that change one of its files."""

@@ -5,23 +5,21 @@ A drop may have been reverted or mended, and another have taken its place. The
 speed then rose and fell again, perhaps between two commits that were measured.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice, pairwise
 
 from .bookkeeper import Drifted
-from .duel import Duel
 from .explain import Explainer
-from .fate import MAX_SUSPECTS, Fate, Fates
+from .fate import Evidence, Fates
 from .levels import Sum
 from .model import Step, Without
 from .text import say
 from .trace import Trace
 
-REVERT_CONFIDENCE = 99
 # Where no revert can answer: how many later commits of each kind are measured.
 MAX_CITING = 8
-MAX_REWRITING = 3
+MAX_REWRITING = 4
 MAX_TOUCHING = 2
 MAX_SPREAD = 5
 # How many that touch the same files are looked at, which needs no build.
@@ -57,7 +55,7 @@ class Inquest:
             if self._probe(name, drop):
                 break
         for parent in self.history.parents[commit]:
-            if self.model.has(parent, drop):
+            if parent in self.history.parents:
                 self._probe(parent, drop)
 
     def _gaps(self, drop: Step) -> Iterator[str]:
@@ -74,132 +72,134 @@ class Inquest:
                 return
             yield path[(start + end) // 2]
 
-    def _look_later(self, fate: Fate) -> None:
+    def _rewriting(self, drop: Step) -> Iterator[str]:
+        """What altered or moved its lines, and what then altered those."""
+        if drop.suspects[1:] or self.repository.revert(drop.commit,
+                                                       self.history.bad):
+            return
+        changes = [drop.commit]
+        for change in changes:
+            for commit in self.history.touching(change)[:MAX_LOOKED_AT]:
+                if commit not in changes and self.history.rewrites(commit,
+                                                                   change):
+                    changes.append(commit)
+                    yield commit
+        if changes == [drop.commit]:
+            # It may have been a merge.
+            path = self.history.path(drop.commit)
+            at = bisect_left(path, True, 1, key=lambda commit: (
+                not self.repository.revert(drop.commit, commit)))
+            yield from path[at:at + 1]
+
+    def _look_later(self, drop: Step, evidence: Evidence) -> None:
         """For a gain: first where its lines changed, and then anywhere."""
-        drop = fate.drop
-        touching = [commit for suspect in drop.suspects[-MAX_SUSPECTS:]
-                    for commit in self.history.touching(suspect)
-                    if self.model.has(commit, drop)]
-        rewriting = list(islice(
-            (commit for commit in touching[:MAX_LOOKED_AT]
-             if self.fates.rewrites(commit, drop)), MAX_REWRITING))
-        others = [commit for commit in touching if commit not in rewriting]
+        rewriting = list(islice(self._rewriting(drop), MAX_REWRITING))
+        others = [commit for commit in self.fates.touching(drop)
+                  if commit not in rewriting]
         for commit in rewriting + others[-MAX_TOUCHING:]:
-            if not self.fates.undone(drop):
+            if not self.fates.of(drop).undone:
                 self._probe_around(commit, drop)
         for commit in islice(self._gaps(drop), MAX_SPREAD):
-            if self.fates.undone(drop):
+            if self.fates.of(drop).undone:
                 break
             self._probe(commit, drop)
-        if (any(commit not in self.levels for commit in rewriting)
-                and self.repository.lacks(self.history.bad, drop.commit)):
-            fate.unclear = ("its change was taken out again, by a commit that "
-                            "cannot be tested")
+        for commit in rewriting:
+            if commit in self.lab.state.untestable:
+                evidence.unclear = (
+                    f"{commit[:12]} changes its lines and cannot be tested, "
+                    "so a commit near that one may have taken its place")
 
-    def _duel(self, before: Sum, commit: str, drop: Step, since: int) -> Duel:
-        """For that drop's cost, of which a mere trace counts as none."""
-        size = drop.duel.size
-        for duel in self.books.duel(before, commit, REVERT_CONFIDENCE,
-                                    self.books.first_look(size), since):
-            if duel.verdict != "undecided":
-                break
-            if duel.rules_out(max(-self.books.resolution() * 2, size / 2)):
-                return replace(duel, verdict="same")
-        return duel
-
-    def _revert(self, fate: Fate) -> None:
-        drop, bad = fate.drop, self.history.bad
+    def _revert(self, drop: Step, evidence: Evidence) -> None:
+        bad = self.history.bad
         if drop.suspects[1:]:
             return
         if drop.commit == bad:
-            fate.revert = drop.duel
-            fate.remark = "It is the bad end."
+            evidence.revert = drop.duel
+            evidence.remark = "It is the bad end."
             return
         first_parent = self.history.parents[drop.commit][:1]
         if any(self.model.has(drop.commit, other) and not any(
                 self.model.has(parent, other) for parent in first_parent)
                for other in self.model.steps if other is not drop):
-            fate.remark = "Its revert would take other steps with it."
+            evidence.remark = "Its revert would take other steps with it."
             return
         reverted = self.repository.revert(drop.commit, bad)
         if not reverted:
-            fate.remark = "It does not revert cleanly on the bad end."
+            evidence.remark = "It does not revert cleanly on the bad end."
             return
         self.lab.progress = "[reverting] "
         self.lab.keep |= {reverted}
         self.books.pardon([reverted])
         since = self.lab.now()
         if not self.books.read(reverted):
-            fate.remark = ("Its revert cannot be tested: "
-                           f"{self.lab.state.untestable[reverted]}.")
+            evidence.remark = ("Its revert cannot be tested: "
+                               f"{self.lab.state.untestable[reverted]}.")
             return
-        duel = fate.revert = self._duel(Sum({reverted: 1}), bad, drop, since)
-        fate.remark = (
-            f"Reverting it on the bad end "
-            f"{'helps' if fate.proven else 'does NOT clearly help'}: against "
-            f"the revert, the bad end is at {duel.rough}.")
+        evidence.revert = self.explainer.costs(Sum({reverted: 1}), bad,
+                                               drop.duel.size, since)
+        helps = "helps" if evidence.proven else "does NOT clearly help"
+        evidence.remark = (f"Reverting it on the bad end {helps}: against the "
+                           "revert, the bad end is at "
+                           f"{evidence.revert.rough}.")
 
-    def _holds(self, without: Without, suspects: list[str]) -> bool:
-        """Whether the last costs nothing, but does once the drop is reverted.
-        """
-        names = self.history.before(suspects) - Sum({suspects[-1]: 1})
-        subjects = {without.subject(name) or "": times
-                    for name, times in names.items()}
-        if "" in subjects or any(step.commit == suspects[-1]
-                                 for step in self.model.steps) or not all(
-                name in self.levels or self.books.read(name)
-                for name in subjects):
-            return False
-        commit = without.subject(suspects[-1]) or ""
-        del subjects[commit]
-        return self._duel(Sum(subjects), commit, without.drop,
-                          self.lab.now()).verdict == "slower"
-
-    def _follow_the_revert(self, fate: Fate) -> None:
+    def _follow_the_revert(self, drop: Step, evidence: Evidence) -> None:
         """To the commit from which the revert no longer helps."""
-        drop, without = fate.drop, Without(self.model, fate.drop)
+        without = Without(self.model, drop)
         trace = Trace(without, self.history.bad)
         say(f"Looking for what keeps it slow without {drop.commit[:12]}")
-        if trace.judge(drop.commit) is not False:
-            fate.revert = None
-            fate.remark = ("A revert says nothing here: even on the commit "
-                           "itself, it does not bring the speed back.")
+        if evidence.no_help and trace.judge(drop.commit) is not False:
+            evidence.revert = None
+            evidence.remark = ("A revert says nothing here: even on the "
+                               "commit itself, it brings no speed back.")
             return
         suspects = trace.narrow()
         self.explainer.suspect(suspects, drop.duel.size)
-        if self.fates.undone(drop):
+        if self.fates.of(drop).undone or evidence.proven:
             return
-        if self._holds(without, suspects):
-            fate.remark += (f" From {suspects[-1][:12]} on, it is as slow "
-                            "without it, so both may need a fix.")
+        # Another drop is the reason only if a merge shows the two to overlap.
+        if any(step.commit == suspects[-1] and (step.is_drop or step.remark)
+               for step in self.model.steps):
+            shown = any(step.remark for step in self.model.steps)
         else:
-            fate.unclear = ("reverting it on the bad end does not help, and "
-                            "no later commit is shown to be the reason")
+            shown = bool(self.explainer.slower_without(drop, suspects,
+                                                       drop.duel.size))
+        if shown:
+            evidence.remark += (f" From {suspects[-1][:12]} on, it is as slow "
+                                "without it, so both may need a fix.")
+        else:
+            evidence.unclear = ("reverting it on the bad end does not help, "
+                                "and no later commit is shown to be why")
 
-    def _examine(self, fate: Fate) -> None:
-        drop = fate.drop
-        for commit in self.fates.cites(drop)[:MAX_CITING]:
-            if not self.fates.undone(drop):
-                self._probe_around(commit, drop)
-        if self.fates.undone(drop) and fate.eased_by:
+    def _examine(self, drop: Step, evidence: Evidence) -> None:
+        if self.fates.shared(drop):
             return
-        self._revert(fate)
-        if fate.remark:
-            say(fate.remark)
-        if fate.no_help and not self.fates.undone(drop):
-            self._follow_the_revert(fate)
-        if not fate.proven:
-            self._look_later(fate)
+        for commit in self.fates.citing(drop)[:MAX_CITING]:
+            if not self.fates.of(drop).undone:
+                self._probe_around(commit, drop)
+        fate = self.fates.of(drop)
+        if fate.undone and set(self.fates.citing(drop)).intersection(
+                gain.commit for gain in fate.eased_by):
+            return
+        self._revert(drop, evidence)
+        if evidence.remark:
+            say(evidence.remark)
+        fate = self.fates.of(drop)
+        if evidence.revert and not fate.undone and (
+                evidence.no_help or not fate.eased_by
+                and evidence.revert.rules_out(drop.duel.size / 2)):
+            self._follow_the_revert(drop, evidence)
+        if not evidence.proven:
+            self._look_later(drop, evidence)
 
     def examine_one(self) -> bool:
         """False if there is no drop left to examine."""
         for step in self.model.steps:
-            if step.is_drop and step not in self.fates.examined:
-                fate = self.fates.examined[step] = Fate(step)
+            if step.is_drop and step not in self.fates.evidence:
+                evidence = self.fates.evidence[step] = Evidence()
                 try:
-                    self._examine(fate)
+                    self._examine(step, evidence)
                 except Drifted:
-                    del self.fates.examined[step]
+                    del self.fates.evidence[step]
                     raise
                 return True
         return False

@@ -22,6 +22,7 @@ class Step:
     before: Sum
     duel: Duel
     effect: Sum
+    remark: str = ""        # why it is neither, though the speed changes
 
     @property
     def commit(self) -> str:
@@ -61,6 +62,12 @@ class Model:
     def has(self, commit: str, step: Step) -> bool:
         return commit in self.history.descendants(step.commit)
 
+    def may_have(self, commit: str, step: Step) -> bool:
+        """With only some of the suspects, it may have the step or not."""
+        return not self.has(commit, step) and any(
+            commit in self.history.descendants(suspect)
+            for suspect in step.suspects[:-1])
+
     def _base(self, commit: str) -> Sum:
         """The good end, until that is seen to be unlike the true base."""
         good = Sum({self.history.good: 1})
@@ -79,10 +86,7 @@ class Model:
         assert subject
         rest = Sum({subject: 1}) - self.predicted(commit)
         for step in self.steps:
-            # With only some of the suspects, it may have the step or not.
-            if not self.has(commit, step) and any(
-                    commit in self.history.descendants(suspect)
-                    for suspect in step.suspects[:-1]):
+            if self.may_have(commit, step):
                 rest = min(rest, rest - step.effect,
                            key=lambda terms: abs(self.levels.of(terms).value))
         return rest

@@ -17,10 +17,12 @@ def percent(level: float) -> str:
 
 class Outcome:
     def __init__(self, model: Model, ends: Duel, fates: list[Fate],
-                 complete: bool) -> None:
+                 hidden: float, complete: bool) -> None:
+        """`hidden` is the largest further drop that the bad end may hold."""
         self.model = model
         self.history = model.history
         self.ends = ends
+        self.hidden = hidden
         self.complete = complete
         searched = ends.verdict == "slower"
         self.fates = fates if searched else []
@@ -62,13 +64,17 @@ class Outcome:
                 }[self.ends.verdict]
 
     def share(self, fate: Fate) -> str:
-        return f"{fate.cost / self.ends.size:.0%}"
+        text = f"{fate.cost / self.ends.size:.0%} of the loss"
+        return (text if fate.cost == fate.drop.duel.size else
+                f"down to {percent(fate.cost)} at the bad end, and so {text}")
 
     def cite(self, step: Step) -> str:
         title = self.history.repository.title(step.commit)
         others = len(step.suspects) - 1
-        return (f"{title} or one of the {others} untestable before it"
-                if others else title)
+        return title + ("" if not others else
+                        " or the untestable commit before it" if others == 1
+                        else f" or one of {others} untestable commits before "
+                        "it")
 
     def explained(self) -> str:
         """Shares are of logarithms, in which drops add up."""
@@ -79,10 +85,10 @@ class Outcome:
         if abs(cost - self.ends.size) > self.model.books.tolerance:
             text += (" The difference is in the other changes." if any(
                 self.remarks()) else " The difference is within the noise.")
-        if (hidden := self.model.hidden()) > self.model.books.tolerance:
+        if self.hidden > self.model.books.tolerance:
             text += (" The noise could hide a further drop, of up to "
-                     f"{-math.expm1(-hidden):.0%}; a higher --max-samples "
-                     "looks closer.")
+                     f"{-math.expm1(-self.hidden):.1%}; a higher "
+                     "--max-samples looks closer.")
         return text
 
     def _inherited(self) -> Iterator[str]:
@@ -91,24 +97,31 @@ class Outcome:
         if gap and all(name in self.model.levels for name in gap) and (
                 self.model.departs(gap)):
             yield (f"The ends part at {next(iter(base))[:12]}, which is at "
-                   f"{percent(self.model.levels.of(gap).value)} already: the "
-                   "good end has a change that the bad end lacks.")
+                   f"{percent(self.model.levels.of(gap).value)} from the "
+                   "good end: that much comes from the good end's own branch."
+                   )
 
     def remarks(self) -> Iterator[str]:
         """On everything else that changes the speed."""
         for fate in self.fates:
             cost = (f"{self.cite(fate.drop)} cost "
                     f"{percent(fate.drop.duel.size)}")
-            if fate.undone_by:
+            if fate.shared:
+                yield f"Not to blame: {cost}, but the good end has it too."
+            elif fate.undone:
                 yield (f"Not to blame: {cost}, which "
-                       f"{' and '.join(map(self.cite, fate.undone_by))} gave "
+                       f"{' and '.join(map(self.cite, fate.eased_by))} gave "
                        "back.")
             elif fate.doubt:
                 yield f"Undecided: {cost}, but {fate.doubt}."
         for step in self.steps:
-            if step.is_gain and not any(step in fate.undone_by
-                                        for fate in self.fates):
+            if any(step in fate.eased_by and fate.undone
+                   for fate in self.fates):
+                continue
+            if step.is_gain:
                 yield f"A gain: {self.cite(step)}, {step.duel.rough}."
+            elif step.remark:
+                yield f"{self.cite(step)} is not blamed: {step.remark}."
             elif step.duel.verdict == "undecided" and step.duel.size < 0:
                 yield (f"Undecided: {self.cite(step)} is at "
                        f"{step.duel.rough}; {step.duel.advice}.")

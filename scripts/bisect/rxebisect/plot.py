@@ -13,6 +13,8 @@ from . import Fatal
 from .text import printable
 
 TERMINALS = {".svg": "svg background 'white'", ".png": "pngcairo"}
+# Part of the legend, by which a plot is known to be ours.
+SIGNATURE = "their median"
 SCRIPT = """
 set terminal {terminal} size 900,480 noenhanced font 'sans,10'
 set output 'plot'
@@ -27,7 +29,7 @@ set offsets 0, 0, graph 0.1, 0
 set ylabel '{unit}'
 {marks}
 plot 'samples' using 1:2 with points pt 7 ps 0.6 lc '#0072b2' title 'samples',\
- 'names' using 1:2:xtic(3) with lines lc '#999999' title 'their median'\
+ 'names' using 1:2:xtic(3) with lines lc '#999999' title '{signature}'\
  {legend}
 """
 MARK = "set arrow from {x}, graph 0 to {x}, graph 1 nohead dt 2 lc '#d55e00'"
@@ -52,6 +54,7 @@ def draw(path: Path, columns: Sequence[tuple[str, Sequence[float]]],
                   for x, (name, values) in enumerate(columns)]}
     script = SCRIPT.format(
         terminal=TERMINALS[path.suffix], count=len(columns), unit=unit,
+        signature=SIGNATURE,
         marks="\n".join(MARK.format(x=index - 0.5) for index in steps),
         legend=LEGEND if steps else "")
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:

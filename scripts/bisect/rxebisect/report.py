@@ -1,17 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 """The report of a search, as Markdown and as a mail for the list."""
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import Status, bench, contrast, document, evidence, plot
+from vm import VmError
+
+from . import Fatal, Status, bench, contrast, document, evidence, plot
 from .document import Part, block, heading, prose, table, tags
 from .duel import Duel
 from .fate import Fate
 from .outcome import Outcome, percent
 from .state import replace_file
-from .text import count
+from .text import complain, count, say
 
 
 class Report:
@@ -110,16 +113,14 @@ class Report:
             yield prose("All but the last of these could not be tested. The "
                         "drop comes from one of them:")
         yield from map(self._commit, drop.suspects)
-        before = (f"{drop.parent[:12]} before it" if len(drop.before) == 1
-                  else "what the commits before it together predict ("
-                  + " ".join(f"{'x' if times > 0 else '/'} {name[:12]}"
-                             for name, times in drop.before.items()
-                             for _ in range(abs(times))).removeprefix("x ")
-                  + ")")
+        names = ", ".join(name[:12] for name in drop.before)
+        before = (f"{names} before it" if len(drop.before) == 1 else
+                  f"what its parents and their base together predict ({names})"
+                  )
         yield prose(f"Against {before}, on fresh samples taken in turn:")
         yield table(self._figures(drop.duel, ("before", "after")))
-        yield prose(f"It is {self.outcome.share(fate)} of the loss. "
-                    + fate.remark)
+        yield prose(f"It is {self.outcome.share(fate)}. "
+                    + fate.evidence.remark)
         if not drop.suspects[1:]:
             yield prose("A fix should carry this line:")
             yield tags([f"Fixes: {self.repository.title(drop.commit)}"])
@@ -165,39 +166,44 @@ class Report:
             yield prose("The search itself ran on:")
         yield table(evidence.own_machine())
 
-    def _parts(self, picture: Path) -> Iterator[Part]:
+    def _parts(self, picture: str) -> Iterator[Part]:
         yield self._title()
         yield from self._summary()
         for fate in self.outcome.culprits:
             yield from self._drop(fate)
         yield from self._range()
         yield from self._steps()
-        yield document.picture("The samples of each commit", picture.name)
+        yield document.picture("The samples of each commit", picture)
         yield from self._machine()
         yield heading("To reproduce")
         yield block([shlex.join(["rxe-bisect", "run", *self.names,
                                  *self.options])])
 
-    def write(self, path: Path) -> dict[str, Path]:
-        """Returns what was written where."""
-        parts = list(self._parts(path.with_suffix(".svg")))
-        folder, mail = self.lab.workspace.folder, path.with_suffix(".txt")
-        written = {}
+    def _beside(self, path: Path, suffix: str, mark: str) -> Path:
+        """The user has not named this file, so it may be one of theirs."""
+        other = path.with_suffix(suffix)
+        if other == path or not other.exists() or (
+                other.is_file() and mark.encode() in other.read_bytes()):
+            return other
+        return self.lab.workspace.folder / f"report{suffix}"
+
+    def write(self, path: Path) -> None:
+        mail = self._beside(path, ".txt", document.SIGNATURE)
+        picture = self._beside(path, ".svg", plot.SIGNATURE)
+        parts = list(self._parts(os.path.relpath(picture, path.parent)))
         if mail != path:
             replace_file(path, document.join(part.markdown for part in parts))
-            written["Report"] = path
-            # The user has not named this file, so it may be one of theirs.
-            if mail.exists() and not mail.read_bytes().endswith(
-                    document.SIGNATURE.encode()):
-                mail = folder / "report.txt"
+            say(f"Report: {path}")
         replace_file(mail, document.join(part.plain for part in parts)
                      + document.SIGNATURE)
-        return written | {"As a mail": mail}
+        say(f"As a mail: {mail}")
 
-    def draw(self, path: Path) -> None:
         shown = self._shown()
-        plot.draw(path.with_suffix(".svg"),
-                  [(commit[:12], self.lab.values(commit)) for commit in shown],
-                  [shown.index(fate.drop.commit)
-                   for fate in self.outcome.culprits],
-                  self.lab.gauge.unit or "figure")
+        try:
+            plot.draw(picture, [(commit[:12], self.lab.values(commit))
+                                for commit in shown],
+                      [shown.index(fate.drop.commit)
+                       for fate in self.outcome.culprits],
+                      self.lab.gauge.unit or "figure")
+        except (Fatal, VmError) as error:
+            complain(f"{path} lacks its plot: {error}")

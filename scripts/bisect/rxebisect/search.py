@@ -7,7 +7,7 @@ from .fate import Fates
 from .history import History
 from .inquest import Inquest
 from .lab import Lab
-from .model import Model
+from .model import Model, Without
 from .outcome import Outcome
 from .text import say
 
@@ -23,12 +23,30 @@ class Search:
         self.fates = Fates(self.model)
         self.inquest = Inquest(self.explainer, self.fates)
 
+    def _views(self) -> list[Model]:
+        """In which a further drop would show, the cheapest first.
+
+        The revert of a lone drop need only be held against the good end.
+        """
+        fates, bad = self.fates.all(), self.history.bad
+        if len(self.model.steps) == len(fates) == 1 and (
+                fates[0].evidence.proven):
+            without = Without(self.model, fates[0].drop)
+            if (without.subject(bad) in self.levels.readings
+                    and not without.departs(without.residual(bad))):
+                return [without, self.model]
+        return [self.model]
+
+    def _hidden(self) -> float:
+        return min(view.hidden() for view in self._views())
+
     def _look_closer(self) -> bool:
         """One more sample, if the bad end may yet hold a further drop."""
         self.lab.progress = "[looking for more] "
         return (not self.explainer.exhausted
-                and self.model.hidden() >= self.books.resolution()
-                and self.books.sharpen(self.model.residual(self.history.bad)))
+                and self._hidden() >= self.books.resolution()
+                and any(self.books.sharpen(view.residual(self.history.bad))
+                        for view in self._views()))
 
     def _hunt(self) -> None:
         self.explainer.explain()
@@ -48,7 +66,7 @@ class Search:
                 if ends.verdict == "slower":
                     self._hunt()
                 return Outcome(self.model, ends, self.fates.all(),
-                               not self.explainer.exhausted)
+                               self._hidden(), not self.explainer.exhausted)
             except Forgotten:
                 self.model.steps.clear()
             except Drifted:
