@@ -20,7 +20,7 @@ _rxe_bisect() {
 	--test) choices=(send write read atomic) ;;
 	--metric) choices=(time instructions) ;;
 	--driver) mapfile -t choices < <(echo ours; _rxe_bisect_revisions) ;;
-	--lower-is-better | --rebuild | --force | --keep | --oneline | [!-]*)
+	--lower-is-better | --rebuild | --force | --fresh | --keep | --oneline | [!-]*)
 		if ((COMP_CWORD == 1)); then
 			choices=(patches run step sweep ab --help)
 		elif [[ $word == -* ]]; then

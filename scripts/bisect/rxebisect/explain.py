@@ -195,13 +195,17 @@ class Explainer:
 
     def suspect(self, suspects: list[str], size: float) -> None:
         """Try them for a step of that size, though no level points there."""
-        trace = Trace(self.model, self.history.bad, size)
-        if (not any(step.commit == suspects[-1] for step in self.model.steps)
-                and trace.judge(suspects[-1]) is not None):
-            trace = Trace(self.model, self.history.bad, size)
-            if before := self._before(suspects, trace):
+        commit, before = suspects[-1], None
+        # What comes before them may first show another step.
+        for _ in range(2):
+            if before or any(step.commit == commit for step in self.model.steps
+                             ) or Trace(self.model, commit, size).judge(
+                                 commit) is None:
+                break
+            if before := self._before(suspects, Trace(self.model, commit,
+                                                      size)):
                 self._confirm(suspects, before, size)
-        self.explain()
+            self.explain()
 
     def explain(self) -> None:
         while not self.exhausted and (lead := self.model.lead()):

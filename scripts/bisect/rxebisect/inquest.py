@@ -99,6 +99,13 @@ class Inquest:
         for commit in rewriting + others[-MAX_TOUCHING:]:
             if not self.fates.of(drop).undone:
                 self._probe_around(commit, drop)
+        for commit in rewriting:
+            # The levels of the two are then no proof that it changes nothing.
+            if not self.fates.of(drop).undone and (
+                    self.books.first_look(drop.duel.size) > 2 or not all(
+                        parent in self.levels
+                        for parent in self.history.parents[commit])):
+                self.explainer.suspect([commit], -drop.duel.size)
         for commit in islice(self._gaps(drop), MAX_SPREAD):
             if self.fates.of(drop).undone:
                 break
@@ -135,8 +142,12 @@ class Inquest:
             evidence.remark = ("Its revert cannot be tested: "
                                f"{self.lab.state.untestable[reverted]}.")
             return
-        evidence.revert = self.explainer.costs(Sum({reverted: 1}), bad,
-                                               drop.duel.size, since)
+        before, size = Sum({reverted: 1}), drop.duel.size
+        evidence.revert = self.explainer.costs(before, bad, size, since)
+        if evidence.proven and evidence.revert.size > size / 2:
+            # So little help may be chance.
+            evidence.revert = self.explainer.costs(before, bad, size,
+                                                   self.lab.now())
         helps = "helps" if evidence.proven else "does NOT clearly help"
         evidence.remark = (f"Reverting it on the bad end {helps}: against the "
                            "revert, the bad end is at "

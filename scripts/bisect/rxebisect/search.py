@@ -11,6 +11,9 @@ from .model import Model, Without
 from .outcome import Outcome
 from .text import say
 
+# In standard errors: too little to follow, and too much to pass over.
+SUGGESTIVE = 2
+
 
 class Search:
     def __init__(self, history: History, lab: Lab) -> None:
@@ -33,7 +36,9 @@ class Search:
                 fates[0].evidence.proven):
             without = Without(self.model, fates[0].drop)
             if (without.subject(bad) in self.levels.readings
-                    and not without.departs(without.residual(bad))):
+                    and not without.departs(without.residual(bad))
+                    and self.model.estimate(bad).value
+                    > -self.books.resolution()):
                 return [without, self.model]
         return [self.model]
 
@@ -41,12 +46,17 @@ class Search:
         return min(view.hidden() for view in self._views())
 
     def _look_closer(self) -> bool:
-        """One more sample, if the bad end may yet hold a further drop."""
+        """One more sample, if a further drop is not yet ruled out."""
         self.lab.progress = "[looking for more] "
-        return (not self.explainer.exhausted
-                and self._hidden() >= self.books.resolution()
-                and any(self.books.sharpen(view.residual(self.history.bad))
-                        for view in self._views()))
+        least, model = self.books.resolution(), self.model
+        unsure = [view.residual(self.history.bad) for view in self._views()
+                  if self._hidden() >= least]
+        unsure += [model.residual(commit) for commit in model.measured()
+                   if (rest := model.estimate(commit)).value
+                   < -max(least, SUGGESTIVE * rest.error)
+                   and self.levels.count(commit) > 2]
+        return not self.explainer.exhausted and any(map(self.books.sharpen,
+                                                        unsure))
 
     def _hunt(self) -> None:
         self.explainer.explain()
