@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from statistics import fmean
 
-from testlib import ROOT, main, note, test
+from testlib import ROOT, equal, main, note, test
 
 sys.path.insert(0, str(ROOT / "tests/bisect"))
 import generate  # noqa: E402
@@ -35,6 +35,16 @@ def every_lasting_drop_is_named_and_nothing_else():
         assert not any("innocent" in answer for answer in answers), case
         right = answers["right"] + answers["advised, then right"]
         assert right >= 0.97 * SEEDS, (case, answers)
+
+
+@test
+def searches_in_which_the_noise_is_unkind_are_right():
+    for plan, seed in (("a drop that no longer reverts", 1003),
+                       ("a drop that was reverted", 22),
+                       ("a drop that was reverted", 80),
+                       ("a drop that was mended", 33), ("two drops", 26)):
+        equal((plan, seed, simulate.search(plan, 0.1, seed).answer),
+              (plan, seed, "right"))
 
 
 @test

@@ -74,15 +74,16 @@ class Explainer:
         a small step, and the search goes back to find it.
         """
         self.lab.progress = "[confirming] "
+        doubted = commit in self.doubted
         for duel in self.books.duel(
-                before, commit, DROP_CONFIDENCE if target < 0
+                before, commit, DROP_CONFIDENCE if target < 0 or doubted
                 else OTHER_CONFIDENCE, self.books.first_look(target),
                 self.lab.now()):
-            refuted = (duel.verdict not in ("slower", "faster")
-                       and duel.rules_out(target / 2)
-                       and commit not in self.doubted
-                       and not (len(before) > 1 and self.model.departs(
-                           Sum({commit: 1}) - before)))
+            refuted = (duel.verdict != ("slower" if target < 0 else "faster")
+                       and duel.rules_out(target / 2) and not doubted
+                       and not (len(before) > 1 and duel.verdict != "slower"
+                                and self.model.departs(Sum({commit: 1})
+                                                       - before)))
             if refuted or duel.verdict in ("slower", "faster") or (
                     duel.verdict == "same" and
                     duel.rules_out(math.copysign(self.books.tolerance,

@@ -162,6 +162,11 @@ class Inquest:
             evidence.revert = None
             evidence.remark = ("A revert says nothing here: even on the "
                                "commit itself, it brings no speed back.")
+            size = drop.duel.size
+            if self.books.first_look(size) > 2 and self.explainer.costs(
+                    drop.before, drop.commit, size,
+                    self.lab.now()).verdict != "slower":
+                evidence.unclear = "a second measurement does not show that"
             return
         suspects = trace.narrow()
         self.explainer.suspect(suspects, drop.duel.size)
